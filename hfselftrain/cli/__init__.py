@@ -1,0 +1,35 @@
+"""The command line. Nothing slow is imported until a command needs it."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from ..errors import UsageError
+from .output import is_main_process
+from .parser import parse_arguments
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command. A user's mistake is one message on standard error, and exit status 2."""
+    logger = logging.getLogger("hfselftrain")
+    handler, level = logging.StreamHandler(), logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO if is_main_process() else logging.ERROR)
+    try:
+        arguments = parse_arguments(sys.argv[1:] if argv is None else argv)
+        from . import commands
+
+        getattr(commands, arguments.command)(arguments)
+        sys.stdout.flush()
+    except UsageError as error:
+        print(f"hfselftrain: error: {error}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:  # as in `hfselftrain convert FILE | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except KeyboardInterrupt:
+        return 130
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+    return 0

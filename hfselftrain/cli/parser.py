@@ -1,0 +1,100 @@
+"""The commands' arguments."""
+
+import argparse
+from collections.abc import Sequence
+from typing import NoReturn
+
+from .. import __version__
+from ..errors import UsageError
+from ..shipped import shipped_recipes
+
+MODEL_HELP = "a run folder, a model folder, a Hub id or a baseline (word-count, norm-word-count)"
+FILE_HELP = "a file, a folder or a Hub data set (NAMESPACE/NAME[:CONFIG][:SPLIT])"
+TRAIN_EXAMPLES = """\
+Set any recipe key with --key.sub=value; docs/recipes.md lists them all.
+
+examples:
+  hfselftrain train quickstart
+  hfselftrain train --data.train=questions.json --data.unlabeled=docs/ --output_dir=runs/mine
+  hfselftrain train wikiqa/lstm --loop.max_rounds=2 --oracle.heuristics=[minimax]"""
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message} (see `{self.prog} --help`)")
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1")
+    return int(text)
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        prog="hfselftrain",
+        description="Train a reader that answers questions and a generator that asks them, from few labels.",
+    )
+    parser.add_argument("--version", action="version", version=f"hfselftrain {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, **more: str) -> argparse.ArgumentParser:
+        formatter = argparse.RawDescriptionHelpFormatter
+        return commands.add_parser(
+            name, help=summary, description=summary, formatter_class=formatter, allow_abbrev=False, **more
+        )  # type: ignore[arg-type]
+
+    train = command("train", "run the self-training loop", epilog=TRAIN_EXAMPLES)
+    train.usage = "%(prog)s [RECIPE] [--key.sub=value ...]"
+    train.add_argument("recipe", nargs="?", metavar="RECIPE", help=f"a YAML file, or {', '.join(shipped_recipes())}")
+
+    ask = command("ask", "write question-answer pairs about text, as JSON Lines")
+    ask.add_argument("model", metavar="MODEL", help="a run folder, a model folder or a Hub id")
+    ask.add_argument("files", nargs="+", metavar="FILE", help=FILE_HELP)
+    ask.add_argument("--limit", type=positive, metavar="N", help="stop at N pairs, spread over the documents")
+    ask.add_argument("--seed", type=int, default=0, help="for a generator that samples (default: 0)")
+
+    answer = command("answer", "answer the files' questions, or one question over all their text, as JSON Lines")
+    answer.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    answer.add_argument("files", nargs="+", metavar="FILE", help=FILE_HELP)
+    answer.add_argument("--question", metavar="TEXT", help="ask this, in place of the files' questions")
+    answer.add_argument("--limit", type=positive, metavar="N", help="with --question: the N best answers (default: 1)")
+
+    evaluate = command("evaluate", "score a model or its predictions on labelled data, as one JSON object")
+    evaluate.add_argument("file", metavar="FILE", help=FILE_HELP)
+    scored = evaluate.add_mutually_exclusive_group(required=True)
+    scored.add_argument("--model", help=MODEL_HELP)
+    scored.add_argument(
+        "--predictions", metavar="FILE", help="the output of answer or ask, or SQuAD's id-to-answer JSON"
+    )
+    evaluate.add_argument(
+        "--role", choices=("reader", "generator"), help="default: reader, or what the predictions are"
+    )
+    evaluate.add_argument(
+        "--questions",
+        choices=("auto", "answerable", "mixed", "all"),
+        default="auto",
+        help="which questions a ranking is scored on: those with a correct candidate (answerable), with a wrong one "
+        "too (mixed), or all; auto is mixed for pooled candidates, as in TrecQA, and else answerable",
+    )
+
+    convert = command("convert", "write any supported input as JSON Lines of examples")
+    convert.add_argument("files", nargs="+", metavar="FILE", help=FILE_HELP)
+    return parser
+
+
+def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
+    """For `train`, `overrides` holds the recipe keys, written as --key=value or --key value."""
+    rest, overrides = list(argv), {}
+    if rest[:1] == ["train"]:
+        words, rest = iter(argv), []
+        for word in words:
+            if not word.startswith("--") or word == "--help":
+                rest.append(word)
+                continue
+            key, equals, value = word[2:].partition("=")
+            if not equals and (value := next(words, "--")).startswith("--"):
+                raise UsageError(f"--{key} needs a value, as in --{key}=VALUE")
+            overrides.pop(key, None)  # the last one given is applied last
+            overrides[key] = value
+    return build_parser().parse_args(rest, argparse.Namespace(overrides=overrides))

@@ -1,0 +1,1 @@
+"""Files and Hub data sets to examples, and examples to splits."""

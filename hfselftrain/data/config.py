@@ -1,0 +1,56 @@
+"""The `data` section of a recipe, and the data sets that it names."""
+
+from dataclasses import dataclass, field
+
+from datasets import Dataset
+
+from ..errors import UsageError, check_at_least, check_keys
+from .files import open_text
+from .loading import load_examples
+from .splits import first_per_document, with_titles
+
+HUB_SPLITS = {"train": "train", "dev": "validation", "test": "test", "unlabeled": "train"}
+
+
+@dataclass
+class DataConfig:
+    """docs/recipes.md describes each key."""
+
+    train: str | list[str] | None = None
+    dev: str | list[str] | None = None
+    test: str | list[str] | None = None
+    unlabeled: str | list[str] | None = None
+    titles: dict[str, str | None] = field(default_factory=dict)
+    max_per_document: int | None = None
+    dev_size: int | None = None
+    max_train: int | None = None
+    max_unlabeled: int | None = None
+    word_vectors: str | None = None
+
+    def __post_init__(self) -> None:
+        check_keys(self.titles, HUB_SPLITS, "data.titles.")
+        check_at_least(1, self, "max_per_document", prefix="data.")
+
+    def load(self) -> dict[str, Dataset]:
+        """The parts that are given, by their keys."""
+        if self.train is None:
+            raise UsageError("data.train is not set; give labelled questions with --data.train=FILE, or name a recipe")
+        parts = {}
+        for part, split in HUB_SPLITS.items():
+            if (source := getattr(self, part)) is None:
+                continue
+            try:
+                parts[part] = self._narrowed(part, load_examples(source, split))
+            except UsageError as error:
+                raise UsageError(f"data.{part}: {error}") from error
+        return parts
+
+    def _narrowed(self, part: str, dataset: Dataset) -> Dataset:
+        if path := self.titles.get(part):
+            with open_text(path) as file:
+                dataset = with_titles(dataset, {line.strip() for line in file if line.strip()})
+            if not len(dataset):
+                raise UsageError(f"no row has a title that {path} lists")
+        if part == "unlabeled" and self.max_per_document:
+            dataset = first_per_document(dataset, self.max_per_document)
+        return dataset

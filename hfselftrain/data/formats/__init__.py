@@ -1,0 +1,1 @@
+"""One module a format. Each turns records, or a file's text, into examples."""

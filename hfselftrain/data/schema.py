@@ -1,0 +1,129 @@
+"""The one example format: a superset of the Hub's SQuAD layout."""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from datasets import Dataset, Features, List, Value
+
+from .sentences import Span, split_sentences
+
+Example = dict[str, Any]
+
+TEXT = Value("string")
+OFFSET = Value("int32")
+SPAN = {"start": OFFSET, "end": OFFSET}
+FEATURES = Features(
+    id=TEXT,
+    passage_id=TEXT,
+    title=TEXT,
+    document=TEXT,
+    context=TEXT,
+    candidates={"start": List(OFFSET), "end": List(OFFSET)},
+    pooled=Value("bool"),
+    question=TEXT,
+    answers={"text": List(TEXT), "answer_start": List(OFFSET)},
+)
+SYNTHETIC_COLUMNS = ("round", "source", "scores")
+
+
+def digest(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
+
+
+def normalise(text: str) -> str:
+    """A key under which texts that differ only in case, spacing or punctuation are equal."""
+    return "".join(re.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold()))
+
+
+def make_example(
+    context: str,
+    question: str = "",
+    answers: Sequence[Span] = (),
+    *,
+    id: str = "",
+    title: str = "",
+    document: str = "",
+    candidates: Sequence[Span] | None = None,
+    pooled: bool = False,
+) -> Example:
+    """One row. Candidates default to the sentences; `pooled` marks ones gathered from unrelated texts."""
+    passage_id = digest(context)
+    if candidates is None:
+        candidates = split_sentences(context)
+    row = {
+        "id": id or (digest(passage_id, question) if question else passage_id),
+        "passage_id": passage_id,
+        "title": title,
+        "document": document,
+        "context": context,
+        "candidates": {"start": [span.start for span in candidates], "end": [span.end for span in candidates]},
+        "pooled": pooled,
+        "question": question,
+    }
+    return with_answers(row, answers)
+
+
+def join_candidates(texts: Iterable[str], separator: str) -> tuple[str, list[Span]]:
+    """The texts joined, and where each lies. Offsets are counted, not searched: texts may repeat."""
+    texts = list(texts)
+    spans, start = [], 0
+    for text in texts:
+        spans.append(Span(start, start + len(text)))
+        start += len(text) + len(separator)
+    return separator.join(texts), spans
+
+
+def with_answers(row: Example, answers: Sequence[Span]) -> Example:
+    texts = [span.of(row["context"]) for span in answers]
+    return {**row, "answers": {"text": texts, "answer_start": [span.start for span in answers]}}
+
+
+def candidate_spans(row: Example) -> list[Span]:
+    return [Span(*offsets) for offsets in zip(row["candidates"]["start"], row["candidates"]["end"], strict=True)]
+
+
+def answer_spans(row: Example) -> list[Span]:
+    answers = row["answers"]
+    return [
+        Span(start, start + len(text)) for start, text in zip(answers["answer_start"], answers["text"], strict=True)
+    ]
+
+
+def candidate_labels(row: Example) -> list[bool]:
+    """Whether each candidate is correct: an answer overlaps it."""
+    answers = answer_spans(row)
+    return [any(answer.overlaps(candidate) for answer in answers) for candidate in candidate_spans(row)]
+
+
+def answer_sentences(row: Example) -> list[Span]:
+    """The candidates in which the row's answers begin, each once."""
+    candidates = candidate_spans(row)
+    firsts = (next(filter(answer.overlaps, candidates), None) for answer in answer_spans(row))
+    return list(dict.fromkeys(span for span in firsts if span is not None))
+
+
+def pair_key(row: Example) -> tuple[str, str]:
+    """Rows with the same key ask the same thing about the same passage."""
+    return row["passage_id"], normalise(row["question"])
+
+
+def to_dataset(rows: Sequence[Example]) -> Dataset:
+    features = FEATURES.copy()
+    if any("source" in row for row in rows):
+        names = dict.fromkeys(name for row in rows for name in row.get("scores") or ())
+        features.update(round=OFFSET, source=SPAN, scores=dict.fromkeys(names, Value("float64")))
+    return Dataset.from_dict({column: [row.get(column) for row in rows] for column in features}, features=features)
+
+
+def batch_rows(batch: dict[str, list[Any]]) -> list[Example]:
+    """The rows of a column-wise batch, as `Dataset.map` passes it."""
+    return [dict(zip(batch, values, strict=True)) for values in zip(*batch.values(), strict=True)]
+
+
+def iter_rows(dataset: Dataset) -> Iterator[Example]:
+    """Like iterating the data set, but several times faster."""
+    for batch in dataset.iter(batch_size=1000):
+        yield from batch_rows(batch)

@@ -1,0 +1,66 @@
+"""The paper's preprocessing: lower-cased word tokens equal to NLTK's, built from `tokenizers` parts."""
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+
+from bm25s.stopwords import STOPWORDS_EN_PLUS
+from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
+
+from .sentences import Span, split_sentences
+
+PAD, UNKNOWN, START, END = SPECIAL_WORDS = ("<pad>", "<unk>", "<s>", "</s>")
+STOP_WORDS = frozenset(STOPWORDS_EN_PLUS)
+
+_OPENING_QUOTE = r"""\A"|(?<=[ (\[{<«“‘„`])(?:"|'')|(?<=\A")(?:"|'')"""
+_PUNCTUATION = (
+    r"""(?<=[^.])\.(?=[\])}>"'»”’ ]*+\s*\z)""",  # only the last period, so the input must be one sentence
+    r"\.{2,}|--|``?|''",
+    r"[«“‘„»”’;@#$%&?!*\[\](){}<>\x{2012}-\x{2015}]",
+    r"(?:(?<![:,])|(?<=[:,]{2}))[:,](?!\d)",  # NLTK leaves the second of a pair on the next word
+    r"(?<!\w)'(?!(?:re|ve|ll|m|t|s|d|n)\b)(?=\w)",
+)
+# Applied in turn to each white-space token.
+_WORD_ENDINGS = (r"(?<=[^'])'\z", r"(?<=[^'])'[smd]\z", r"(?<=[^'])(?:'ll|'re|'ve|n't)\z")
+FUSED_WORDS = (("can", "not"), ("d", "'ye"), ("gim", "me"), ("gon", "na"), ("got", "ta"), ("lem", "me"), ("more", "'n"))
+_FUSED = (
+    *(rf"\b{head}(?={tail}\b)|(?<=\b{head}){tail}\b" for head, tail in FUSED_WORDS),
+    r"\bwan(?=na\z)|(?<=\bwan)na\z",
+)
+
+
+def word_tokenizer(vocabulary: Sequence[str] = SPECIAL_WORDS) -> Tokenizer:
+    """A tokenizer that gives each word its index in `vocabulary`."""
+    tokenizer = Tokenizer(models.WordLevel({word: index for index, word in enumerate(vocabulary)}, UNKNOWN))
+    tokenizer.normalizer = normalizers.Sequence(
+        [normalizers.Lowercase(), normalizers.Replace(Regex(_OPENING_QUOTE), "``"), normalizers.Replace('"', " ''")]
+    )
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
+        [
+            pre_tokenizers.Split(Regex("|".join(_PUNCTUATION)), "isolated"),
+            pre_tokenizers.WhitespaceSplit(),
+            *(pre_tokenizers.Split(Regex(pattern), "isolated") for pattern in (*_WORD_ENDINGS, "|".join(_FUSED))),
+        ]
+    )
+    return tokenizer
+
+
+@cache
+def _plain_tokenizer() -> Tokenizer:
+    return word_tokenizer()
+
+
+@lru_cache(maxsize=4096)  # a passage's questions come one after another
+def split_words(text: str) -> tuple[str, ...]:
+    """The lower-cased words of a text, sentence by sentence, as `nltk.word_tokenize` goes."""
+    tokenizer = _plain_tokenizer()
+    sentences = (tokenizer.normalizer.normalize_str(span.of(text)) for span in split_sentences(text))
+    return tuple(word for sentence in sentences for word, _ in tokenizer.pre_tokenizer.pre_tokenize_str(sentence))
+
+
+def word_spans(text: str) -> list[Span]:
+    """Where each of `split_words(text)` lies in the text."""
+    return [
+        Span(sentence.start + start, sentence.start + end)
+        for sentence in split_sentences(text)
+        for start, end in _plain_tokenizer().encode(sentence.of(text)).offsets
+    ]

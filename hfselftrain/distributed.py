@@ -1,0 +1,68 @@
+"""The processes of a launch, and the one helper that shares a `Dataset.map` among them."""
+
+import uuid
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import torch
+from accelerate import PartialState
+from accelerate.utils import gather_object
+from datasets import Dataset, Features, concatenate_datasets
+
+from .data.schema import Example, batch_rows
+from .seeds import derive_seed
+
+CHUNK_SIZE = 256
+
+
+def has_accelerator() -> bool:
+    return torch.accelerator.is_available()
+
+
+def processes() -> PartialState:
+    # Without cpu=True, processes launched on a machine with no GPU would each run alone.
+    return PartialState(cpu=not has_accelerator())
+
+
+def sharded_map(
+    dataset: Dataset,
+    function: Callable[[list[Example]], list[dict[str, Any]]],
+    features: Mapping[str, Any],
+    *,
+    description: str,
+    seed: int = 0,
+) -> Dataset:
+    """Map chunks of rows to any number of new rows. Every process gets them all, in order.
+
+    Chunks and their seeds are fixed, so the result does not depend on the number of processes, and
+    the caller's random state is left as it was.
+    """
+    state, schema = processes(), Features(features)
+    chunks = -(-len(dataset) // CHUNK_SIZE)
+    first, last = (
+        min(len(dataset), CHUNK_SIZE * (chunks * rank // state.num_processes))
+        for rank in (state.process_index, state.process_index + 1)
+    )
+
+    def map_chunk(batch: dict[str, list[Any]], indices: list[int]) -> dict[str, list[Any]]:
+        with torch.random.fork_rng(devices=[state.device] if state.device.type == "cuda" else []):
+            torch.manual_seed(derive_seed(seed, first + indices[0]))
+            rows = function(batch_rows(batch))
+        return {name: [row[name] for row in rows] for name in schema}
+
+    shards = []
+    if last > first:
+        mapped = dataset.select(range(first, last), keep_in_memory=True).map(
+            map_chunk,
+            batched=True,
+            batch_size=CHUNK_SIZE,
+            with_indices=True,
+            remove_columns=dataset.column_names,
+            features=schema,
+            keep_in_memory=True,
+            new_fingerprint=uuid.uuid4().hex,  # the result depends on weights: never hash them, never reuse it
+            desc=description,
+        )
+        shards = [mapped] if len(mapped) else []
+    shards = gather_object(shards)
+    return concatenate_datasets(shards) if shards else Dataset.from_dict({name: [] for name in schema}, features=schema)

@@ -1,0 +1,34 @@
+"""The error for a user's mistake, and the checks on settings that raise it."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UsageError(ValueError):
+    """Bad input or settings. The message names the cause and the place."""
+
+
+def check_keys(keys: Iterable[str], known: Iterable[str], prefix: str = "") -> None:
+    """Refuse the first key that is not known, and suggest the nearest one."""
+    known = sorted(known)
+    for key in keys:
+        if key not in known:
+            nearest = difflib.get_close_matches(str(key), known, n=1)
+            if nearest:
+                raise UsageError(f"unknown key '{prefix}{key}'; did you mean '{prefix}{nearest[0]}'?")
+            choices = f"; the keys here are {', '.join(known)}" if 0 < len(known) <= 20 else ""
+            raise UsageError(f"unknown key '{prefix}{key}'{choices}")
+
+
+def check_choice(key: str, value: object, choices: Iterable[str]) -> None:
+    choices = list(choices)
+    if value not in choices:
+        raise UsageError(f"{key} is {value!r}; choose from {', '.join(choices)}")
+
+
+def check_at_least(minimum: float, settings: object, *names: str, prefix: str = "") -> None:
+    """Refuse named attributes below the minimum. None passes: it means "no limit" or "automatic"."""
+    for name in names:
+        value = getattr(settings, name)
+        if value is not None and not value >= minimum:
+            raise UsageError(f"{prefix}{name} is {value}; it must be at least {minimum}")

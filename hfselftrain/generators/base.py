@@ -1,0 +1,137 @@
+"""What every generator offers."""
+
+import logging
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from datasets import Dataset
+
+from ..data.formats.text import split_passages
+from ..data.loading import Source, load_examples
+from ..data.schema import (
+    FEATURES,
+    SPAN,
+    Example,
+    candidate_spans,
+    digest,
+    iter_rows,
+    make_example,
+    normalise,
+    pair_key,
+    to_dataset,
+    with_answers,
+)
+from ..data.sentences import Span
+from ..data.splits import column, distinct_passages
+from ..distributed import sharded_map
+from ..errors import UsageError
+from ..metrics.base import Evaluation
+from ..metrics.questions import asked_sentences, score_questions
+from ..roles.base import Role
+from ..seeds import derive_seed
+
+logger = logging.getLogger(__name__)
+
+SOURCES_PER_BLOCK = 1024  # `ask_all` gives its first pairs after this many
+
+
+class Draft(NamedTuple):
+    """A generated question, and its answer in the passage."""
+
+    question: str
+    answer: Span
+
+
+class Generator(Role):
+    """Asks questions about passages.
+
+    >>> for pair in load_generator("runs/handbook").ask(text):
+    ...     print(pair["question"], pair["answers"]["text"][0])
+    """
+
+    name = "generator"
+    metric = "bleu4"
+
+    def propose(self, passage: Example) -> list[Span]:
+        """The parts of a passage to ask about."""
+        return candidate_spans(passage)
+
+    @abstractmethod
+    def draft(self, passages: Sequence[Example], sources: Sequence[Span], count: int) -> list[list[Draft]]:
+        """Up to `count` questions about each source, best first. Randomness comes from torch's generator."""
+
+    def generate(self, sources: Sequence[tuple[Example, Span]], count: int = 1, seed: int = 0) -> list[Example]:
+        """Synthetic rows of round 0 for the sources, in their order. Repeats and blanks are still among them."""
+
+        def draft_chunk(rows: list[Example]) -> list[Example]:
+            drafts = self.draft(rows, [Span(**row["source"]) for row in rows], count)
+            return [_pair(row, draft) for row, group in zip(rows, drafts, strict=True) for draft in group]
+
+        dataset = to_dataset([{**passage, "source": source._asdict()} for passage, source in sources])
+        pairs = sharded_map(dataset, draft_chunk, {**FEATURES, "source": SPAN}, description="Asking", seed=seed)
+        return [{**pair, "round": 0, "scores": {}} for pair in iter_rows(pairs)]
+
+    def ask(self, text: str, limit: int | None = None, seed: int = 0) -> list[Example]:
+        """Question-answer pairs about a text, as examples."""
+        if not text.strip():
+            raise UsageError("the text to ask about is empty")
+        return list(self.ask_all(to_dataset(list(map(make_example, split_passages(text)))), limit, seed))
+
+    def ask_all(
+        self, examples: Source | Sequence[Source], limit: int | None = None, seed: int = 0
+    ) -> Iterator[Example]:
+        """Distinct pairs about the examples' passages; with a `limit`, spread over documents and passages."""
+        if limit is not None and limit < 1:
+            raise UsageError(f"the limit is {limit}; it must be at least 1")
+        passages = iter_rows(distinct_passages(load_examples(examples)))
+        sources = [(passage, span) for passage in passages for span in self.propose(passage)]
+        if limit is not None:
+            sources = _in_turns(sources)
+        seen: set[tuple[str, str]] = set()
+        start = made = 0
+        while start < len(sources) and len(seen) != limit:
+            block = sources[start : start + min(SOURCES_PER_BLOCK, (limit or len(sources)) - len(seen))]
+            for pair in self.generate(block, seed=derive_seed(seed, start)):
+                made += 1
+                if normalise(pair["question"]) and pair_key(pair) not in seen:
+                    seen.add(pair_key(pair))
+                    yield pair
+            start += len(block)
+        if made > len(seen):
+            logger.info("Repeated or blank questions, dropped: %d of %d", made - len(seen), made)
+        if limit is not None and len(seen) < limit:
+            logger.warning("The text gave %d distinct pairs, fewer than the limit of %d.", len(seen), limit)
+
+    def evaluate(self, examples: Source) -> dict[str, float]:
+        """BLEU-4, METEOR and ROUGE-L against the examples' questions."""
+        return self.evaluation(load_examples(examples, split="test")).metrics
+
+    def evaluation(self, dataset: Dataset, *, quick: bool = False) -> Evaluation:
+        if not any(column(dataset, "question")):
+            raise UsageError("the input is plain text with no questions to compare with; give labelled data")
+        sources = asked_sentences(iter_rows(dataset))
+        pairs = self.generate([(source.row, source.source) for source in sources])
+        asked = {(pair["passage_id"], Span(**pair["source"])): pair["question"] for pair in pairs}
+        questions = [asked.get((source.row["passage_id"], source.source), "") for source in sources]
+        evaluation = score_questions(sources, questions, meteor=not quick)
+        evaluation.predictions = [pair for pair in pairs if pair["question"]]
+        return evaluation
+
+
+def _pair(passage: Example, draft: Draft) -> dict[str, Any]:
+    pair = with_answers(passage, [draft.answer])
+    return {**pair, "id": digest(passage["passage_id"], draft.question), "question": draft.question}
+
+
+def _in_turns(sources: list[tuple[Example, Span]]) -> list[tuple[Example, Span]]:
+    """Reorder so that documents take turns and, within a document, its passages."""
+    for key in ("passage_id", "document"):
+        given: Counter[str] = Counter()
+        turns = []
+        for passage, _ in sources:
+            turns.append(given[passage[key]])
+            given[passage[key]] += 1
+        sources = [source for _, source in sorted(zip(turns, sources, strict=True), key=lambda item: item[0])]
+    return sources

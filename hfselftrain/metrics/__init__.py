@@ -1,0 +1,1 @@
+"""Scores of rankings and of generated questions. None needs the network."""

@@ -1,0 +1,93 @@
+"""Scoring predictions that were made earlier: the output of `answer` or `ask`, or SQuAD's id-to-answer JSON."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..data.files import read_json
+from ..data.loading import Source, load_examples
+from ..data.records import Record
+from ..data.schema import Example, candidate_spans, iter_rows
+from ..data.sentences import Span
+from ..errors import UsageError, check_choice
+from .answers import is_ranked, score_rankings
+from .questions import asked_sentences, score_questions
+
+logger = logging.getLogger(__name__)
+
+Predictions = str | os.PathLike[str] | Iterable[Mapping[str, Any]] | Mapping[str, str]
+
+
+def evaluate_predictions(
+    examples: Source, predictions: Predictions, *, role: str | None = None, questions: str = "auto"
+) -> dict[str, float]:
+    """The metrics of a predictions file, or of its rows. Left out, `role` is read from their fields.
+
+    >>> evaluate_predictions("test.json", "answers.jsonl")
+    {'map': 0.83, 'mrr': 0.83, 'p_at_1': 0.72, 'count': 50}
+    """
+    rows = list(iter_rows(load_examples(examples, split="test")))
+    records = _read(predictions)
+    role = role or ("generator" if records[0].has("source", "passage_id") else "reader")
+    check_choice("role", role, ("reader", "generator"))
+    return _score_asked(rows, records) if role == "generator" else _score_answered(rows, records, questions)
+
+
+def _read(predictions: Predictions) -> list[Record]:
+    if isinstance(predictions, str | os.PathLike):
+        records = list(read_json(os.fspath(predictions)))
+    else:
+        items = [predictions] if isinstance(predictions, Mapping) else predictions
+        records = [Record(dict(item), f"prediction {number}") for number, item in enumerate(items, 1)]
+    if len(records) == 1 and not records[0].has("id"):
+        answers = records[0]
+        records = [
+            Record({"id": id, "answer": answers.get(id, str)}, f"{answers.place}, id {id}") for id in answers.fields
+        ]
+    if not records:
+        raise UsageError("there are no predictions to score")
+    return records
+
+
+def _score_answered(rows: list[Example], records: list[Record], questions: str) -> dict[str, float]:
+    by_id: dict[str, Record] = {}
+    for record in records:
+        if not record.name("id"):
+            raise record.error("'id' is missing")
+        if by_id.setdefault(record.name("id"), record) is not record:
+            raise record.error(f"a second prediction for id {record.name('id')}")
+    if unknown := by_id.keys() - {row["id"] for row in rows}:
+        logger.warning("Predictions whose id is not in the data, not scored: %d", len(unknown))
+    rows = [row for row in rows if is_ranked(row, questions)]
+    if missing := [row["id"] for row in rows if row["id"] not in by_id]:
+        raise UsageError(f"{len(missing)} of {len(rows)} questions have no prediction; the first is {missing[0]}")
+    scored = [{"candidate_scores": _candidate_scores(row, by_id[row["id"]])} for row in rows]
+    return score_rankings(rows, scored, questions).metrics
+
+
+def _candidate_scores(row: Example, record: Record) -> list[float]:
+    candidates = candidate_spans(row)
+    if record.fields.get("candidate_scores") is None:
+        # An answer's text alone ranks the candidates that hold it above the rest.
+        answer = record.get("answer", str).strip()
+        return [float(bool(answer) and answer in span.of(row["context"])) for span in candidates]
+    scores = record.get("candidate_scores", list)
+    if len(scores) != len(candidates) or not all(isinstance(score, int | float) and score == score for score in scores):
+        raise record.error(f"'candidate_scores' must be {len(candidates)} numbers, one for each candidate")
+    return scores
+
+
+def _score_asked(rows: list[Example], records: list[Record]) -> dict[str, float]:
+    asked: dict[tuple[str, Span], str] = {}
+    for record in records:
+        source = Record(record.get("source", dict), f"{record.place}, source")
+        span = Span(source.get("start", int), source.get("end", int))
+        asked.setdefault((record.get("passage_id", str), span), record.get("question", str))
+    sources = asked_sentences(rows)
+    found = [asked.get((source.row["passage_id"], source.source)) for source in sources]
+    if sources and found.count(None) == len(sources):
+        raise UsageError("no prediction is about a sentence that the data asks about; run `ask` on the same file")
+    if None in found:
+        logger.warning("Sentences with no generated question, scored as empty: %d of %d", found.count(None), len(found))
+    return score_questions(sources, [question or "" for question in found]).metrics

@@ -1,0 +1,1 @@
+"""The attentive reader: ranks the candidate sentences of a passage."""

@@ -1,0 +1,1 @@
+"""Readers answer questions. A baseline is a reader like any other."""

@@ -1,0 +1,85 @@
+"""The attentive reader in the reader's role."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..data.schema import Example, candidate_labels, candidate_spans
+from ..data.words import split_words
+from ..models import AttentiveReaderModel
+from ..roles.base import Feature, in_batches, pad
+from ..roles.word_model import WordModelRole
+from .sentence import SentenceReader
+
+WORDS_PER_BATCH = 8192
+
+
+class AttentiveReader(WordModelRole, SentenceReader):
+    model_class = AttentiveReaderModel
+    default_training = {"learning_rate": 1e-3, "num_train_epochs": 6, "per_device_train_batch_size": 16}
+    default_update = {"learning_rate": 5e-4, "num_train_epochs": 1}
+
+    def features(self, row: Example) -> list[Feature]:
+        return [self._encode(row)] if self.learns_from(row) else []
+
+    def collate(self, features: Sequence[Feature]) -> dict[str, Tensor]:
+        features = [self._sample_wrong(feature) if feature["apart"] else feature for feature in features]
+        return {**self._inputs(features), "labels": pad([feature["labels"] for feature in features], 0)}
+
+    def candidate_logits(self, rows: Sequence[Example]) -> list[Tensor]:
+        network = self.network
+
+        def score(features: list[Feature]) -> list[Tensor]:
+            logits = network(**self.on_device(self._inputs(features))).logits
+            return [scores[: len(feature["labels"])] for scores, feature in zip(logits, features, strict=True)]
+
+        features = list(map(self._encode, rows))
+        return in_batches(features, [len(feature["input_ids"]) for feature in features], WORDS_PER_BATCH, score)
+
+    def question_vectors(self, questions: Sequence[str]) -> np.ndarray:
+        network = self.network
+
+        def encode(batch: list[list[int]]) -> Tensor:
+            return network.encode_question(pad(batch, self.config.pad_token_id).to(network.device)).cpu()
+
+        ids = [self.vocabulary.ids(split_words(question), {}) for question in questions]
+        with self.inference():
+            return torch.stack(in_batches(ids, list(map(len, ids)), WORDS_PER_BATCH, encode)).numpy()
+
+    def _encode(self, row: Example) -> Feature:
+        unseen: dict[str, int] = {}
+        candidates = [
+            self.vocabulary.ids(split_words(span.of(row["context"])), unseen) for span in candidate_spans(row)
+        ]
+        input_ids = [id for candidate in candidates for id in candidate]
+        return {
+            "input_ids": input_ids,
+            "lengths": list(map(len, candidates)),
+            "question_ids": self.vocabulary.ids(split_words(row["question"]), unseen),
+            "apart": row["pooled"] or len(input_ids) > self.config.max_passage_length,
+            "labels": list(map(int, candidate_labels(row))),
+        }
+
+    def _sample_wrong(self, feature: Feature) -> Feature:
+        """The feature with all its correct candidates and a fresh sample of the wrong ones."""
+        labels = np.array(feature["labels"])
+        wrong = np.flatnonzero(labels == 0)
+        kept = np.ones(len(labels), dtype=bool)
+        kept[wrong[torch.randperm(len(wrong)).numpy()[self.config.max_wrong_candidates :]]] = False
+        return {
+            **feature,
+            "input_ids": np.array(feature["input_ids"])[kept.repeat(feature["lengths"])].tolist(),
+            "lengths": np.array(feature["lengths"])[kept].tolist(),
+            "labels": labels[kept].tolist(),
+        }
+
+    def _inputs(self, features: Sequence[Feature]) -> dict[str, Tensor]:
+        candidate_ids = [np.arange(len(item["lengths"])).repeat(item["lengths"]).tolist() for item in features]
+        return {
+            "input_ids": pad([feature["input_ids"] for feature in features], self.config.pad_token_id),
+            "candidate_ids": pad(candidate_ids, 0),
+            "question_ids": pad([feature["question_ids"] for feature in features], self.config.pad_token_id),
+            "apart": torch.tensor([feature["apart"] for feature in features]),
+        }

@@ -1,0 +1,52 @@
+"""Readers that answer by ranking a row's candidates."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..data.schema import Example, candidate_labels, candidate_spans
+from ..data.sentences import Span
+from ..metrics.answers import score_rankings
+from ..metrics.base import Evaluation
+from .base import Answer, Reader, Reading
+
+
+class SentenceReader(Reader):
+    """A subclass gives `candidate_logits` and `question_vectors`; answers, losses and metrics follow."""
+
+    task = "sentence"
+    metric = "map"
+
+    @abstractmethod
+    def candidate_logits(self, rows: Sequence[Example]) -> list[Tensor]:
+        """For each row, (candidates,) scores; differentiable if there is a model."""
+
+    def read(self, rows: Sequence[Example], top_k: int = 1, within: Sequence[Span] | None = None) -> list[Reading]:
+        with self.inference():
+            all_logits = [logits.cpu().double() for logits in self.candidate_logits(rows)]
+        readings = []
+        for index, (row, logits) in enumerate(zip(rows, all_logits, strict=True)):
+            scored = zip(candidate_spans(row), logits.softmax(0).tolist(), strict=True)
+            answers = [Answer(*span, chance) for span, chance in scored if not within or span.overlaps(within[index])]
+            readings.append(Reading(sorted(answers, key=lambda answer: -answer.probability)[:top_k], logits.tolist()))
+        return readings
+
+    def row_losses(self, rows: Sequence[Example]) -> Tensor:
+        """-log of the summed probability of each row's correct candidates."""
+        losses = [
+            logits.logsumexp(0) - logits[candidate_labels(row)].logsumexp(0)
+            for row, logits in zip(rows, self.candidate_logits(rows), strict=True)
+        ]
+        return torch.stack(losses)
+
+    def learns_from(self, row: Example) -> bool:
+        return any(candidate_labels(row))
+
+    def can_choose_in(self, passage: Example) -> bool:
+        return len(passage["candidates"]["start"]) > 1
+
+    def score_answers(self, rows: Sequence[Example], answers: Sequence[dict[str, Any]], questions: str) -> Evaluation:
+        return score_rankings(rows, answers, questions)

@@ -1,0 +1,40 @@
+"""The word-overlap baselines."""
+
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..data.schema import Example, candidate_spans
+from ..data.words import STOP_WORDS, split_words
+from .sentence import SentenceReader
+
+VECTOR_SIZE = 256
+
+
+class WordCountReader(SentenceReader):
+    """Counts the question's distinct content words in each candidate; `normalised` divides by its length."""
+
+    def __init__(self, normalised: bool = False) -> None:
+        self.normalised = normalised
+        self.source = "norm-word-count" if normalised else "word-count"
+
+    def candidate_logits(self, rows: Sequence[Example]) -> list[Tensor]:
+        return [torch.tensor(self._overlaps(row), dtype=torch.float64) for row in rows]
+
+    def question_vectors(self, questions: Sequence[str]) -> np.ndarray:
+        vectors = np.zeros((len(questions), VECTOR_SIZE), dtype=np.float32)
+        for vector, question in zip(vectors, questions, strict=True):
+            vector[[zlib.crc32(word.encode()) % VECTOR_SIZE for word in split_words(question)]] = 1
+        return vectors
+
+    def stored_settings(self) -> dict[str, Any]:
+        return {**super().stored_settings(), "rule": self.source}
+
+    def _overlaps(self, row: Example) -> list[float]:
+        asked = {word for word in split_words(row["question"]) if any(map(str.isalnum, word))} - STOP_WORDS
+        candidates = [split_words(span.of(row["context"])) for span in candidate_spans(row)]
+        return [len(asked.intersection(words)) / (max(1, len(words)) if self.normalised else 1) for words in candidates]

@@ -1,0 +1,1 @@
+"""Recipes: YAML and dotted overrides to a run."""

@@ -1,0 +1,81 @@
+"""The closing table of a run, and a few of its pairs."""
+
+import json
+import textwrap
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..data.files import read_json
+
+ROLES = ("reader", "generator")
+FRACTIONS = ("map", "mrr", "p_at_1")  # the other metrics run from 0 to 100
+
+
+def read_metrics(run: Path) -> dict[str, Any]:
+    return json.loads((run / "metrics.json").read_text(encoding="utf-8"))
+
+
+def format_score(key: str, value: float, sign: str = "") -> str:
+    return f"{value:{sign}.{0 if key == 'count' else 3 if key in FRACTIONS else 2}f}"
+
+
+def verdict(metrics: Mapping[str, Any], role: str) -> str | None:
+    """Whether self-training helped this role, in plain words. None when that was not measured."""
+    gain = metrics[role].get("gain")
+    if gain is None:
+        return None
+    mean, low, high = (
+        gain[key] if gain[key] is None else format_score(gain["metric"], gain[key], "+")
+        for key in ("mean", "low", "high")
+    )
+    change = f"{gain['metric']} {mean} over {gain['over']}"
+    if low is None:
+        return f"{change}; the test set has too few passages for an interval"
+    words = "helped" if gain["low"] > 0 else "hurt" if gain["high"] < 0 else "is not distinguishable from noise"
+    return f"{change} (95% interval {low} to {high}): for this seed, self-training {words}"
+
+
+def result_table(run: Path) -> str:
+    metrics = read_metrics(run)
+    keys = {role: metrics[role]["metric"] for role in ROLES}
+    rows = [["dev", "new pairs", *(f"{role} {keys[role]}" for role in ROLES)]]
+
+    def cell(role: str, round: int, scores: Mapping[str, float] | None) -> str:
+        mark = "*" if metrics[role]["best_round"] == round else " "
+        return "" if scores is None else format_score(keys[role], scores[keys[role]]) + mark
+
+    if any("start_dev" in metrics[role] for role in ROLES):
+        rows.append(["start", "", *(cell(role, -1, metrics[role].get("start_dev")) for role in ROLES)])
+    for entry in metrics["rounds"]:
+        scores = (cell(role, entry["round"], entry["dev"][role]) for role in ROLES)
+        rows.append([f"round {entry['round']}", str(entry["selected"]), *scores])
+    blocks = [f"{_align(rows)}\n* kept. The loop ended: {metrics['stop_reason']}."]
+
+    for role in ROLES:
+        if arms := metrics[role]["test"]:
+            names = list(arms["self_trained"])
+            body = [[arm, *(format_score(name, scores[name]) for name in names)] for arm, scores in arms.items()]
+            blocks.append("\n".join(filter(None, [_align([[f"{role}, test", *names], *body]), verdict(metrics, role)])))
+    if not metrics["reader"]["test"]:
+        blocks.append("There is no test set, and dev also chose the round, so these scores may be optimistic.")
+    return "\n\n".join(blocks)
+
+
+def sample_pairs(run: Path, count: int = 4) -> str:
+    """The first pairs that the oracle chose, about different passages. Empty if it chose none."""
+    pairs: dict[str, str] = {}
+    for record in read_json(str(run / "synthetic.jsonl")):
+        row = record.fields
+        answer = textwrap.shorten(row["answers"]["text"][0], 200, placeholder=" ...")
+        pairs.setdefault(row["passage_id"], f"  Q: {row['question']}\n  A: {answer}")
+        if len(pairs) == count:
+            break
+    return "\n\n".join(["Some of the generated pairs that were trained on:", *pairs.values()]) if pairs else ""
+
+
+def _align(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows
+    )

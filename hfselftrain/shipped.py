@@ -1,0 +1,14 @@
+"""Where the shipped recipes and card templates are."""
+
+from pathlib import Path
+
+
+def shipped_folder(name: str) -> Path:
+    """A wheel holds the folder inside the package; a checkout holds it beside the package."""
+    package = Path(__file__).resolve().parent
+    return package / name if (package / name).is_dir() else package.parent / name
+
+
+def shipped_recipes() -> list[str]:
+    folder = shipped_folder("recipes")
+    return sorted(path.relative_to(folder).with_suffix("").as_posix() for path in folder.rglob("*.yaml"))

@@ -1,0 +1,93 @@
+"""The settings of a self-training run."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ..errors import UsageError, check_at_least, check_choice, check_keys
+from ..oracle.config import OracleConfig
+
+Section = TypeVar("Section", OracleConfig, "LoopConfig")
+
+
+@dataclass
+class LoopConfig:
+    """Algorithm 1's schedule. docs/recipes.md describes each key."""
+
+    initial_size: int = 500  # k
+    growth: float = 2.0  # m
+    synthetic_size: int | None = None  # k1
+    gold_size: int | None = None  # k2
+    max_rounds: int = 4
+    patience: int | None = 1
+    labels: str = "source"
+    monitor: str = "reader"
+    candidates_per_pick: float = 4.0
+    questions_per_source: int = 2
+    keep_picks: bool = False
+    gold_only: bool = True
+
+    def __post_init__(self) -> None:
+        counts = ("initial_size", "growth", "synthetic_size", "patience", "candidates_per_pick", "questions_per_source")
+        check_at_least(1, self, *counts, prefix="loop.")
+        check_at_least(0, self, "gold_size", "max_rounds", prefix="loop.")
+        check_choice("loop.labels", self.labels, ("source", "reader"))
+        check_choice("loop.monitor", self.monitor, ("reader", "generator", "both"))
+
+    def quota(self, round: int) -> int:
+        """How many new pairs a round picks: k * m^(round - 1)."""
+        return int(self.initial_size * self.growth ** (round - 1) + 0.5)
+
+
+@dataclass
+class SelfTrainingArguments:
+    """Everything about a run but its models and data sets. The fields are the recipe keys of like name.
+
+    `oracle` and `loop` may be given as dictionaries. The four `*_training` and `*_update` dictionaries take
+    `transformers.TrainingArguments` fields; an update starts from the training ones.
+
+        >>> SelfTrainingArguments(output_dir="runs/handbook", loop={"max_rounds": 2})
+    """
+
+    output_dir: str = "runs/default"
+    overwrite: bool = False
+    seed: int = 0
+    dev_size: int | None = None
+    max_train: int | None = None
+    max_unlabeled: int | None = None
+    word_vectors: str | None = None
+    oracle: OracleConfig = field(default_factory=OracleConfig)
+    loop: LoopConfig = field(default_factory=LoopConfig)
+    reader_training: dict[str, Any] = field(default_factory=dict)
+    reader_update: dict[str, Any] = field(default_factory=dict)
+    generator_training: dict[str, Any] = field(default_factory=dict)
+    generator_update: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.output_dir = str(self.output_dir)
+        self.word_vectors = self.word_vectors and str(self.word_vectors)
+        self.oracle = _section(OracleConfig, self.oracle, "oracle.")
+        self.loop = _section(LoopConfig, self.loop, "loop.")
+        check_at_least(1, self, "dev_size", "max_train", prefix="data.")
+        check_at_least(0, self, "max_unlabeled", prefix="data.")
+
+    def check_output_dir(self) -> None:
+        """Refuse a folder whose contents a run would destroy."""
+        path = Path(self.output_dir).expanduser()
+        if path.exists() and not path.is_dir():
+            raise UsageError(f"output_dir '{path}' is a file")
+        if not path.exists() or not any(path.iterdir()):
+            return
+        if not ((path / "recipe.yaml").is_file() and (path / "rounds").is_dir()):
+            raise UsageError(f"output_dir '{path}' is not empty and is not a run; choose another folder")
+        if not self.overwrite:
+            raise UsageError(f"output_dir '{path}' already holds a run; choose another, or add --overwrite=true")
+
+
+def _section(kind: type[Section], value: Section | Mapping[str, Any], prefix: str) -> Section:
+    if not isinstance(value, Mapping):
+        return value
+    check_keys(value, (field.name for field in dataclasses.fields(kind)), prefix)
+    return kind(**value)

@@ -1,0 +1,75 @@
+"""The end of a run: the gold-only control, and each arm's test scores."""
+
+import copy
+import itertools
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from datasets import Dataset
+
+from ..data.schema import Example
+from ..metrics.base import Evaluation
+from ..metrics.gain import gain_interval
+from ..seeds import derive_seed
+from .choosing import subsample
+from .learner import START, Learner, Weights
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Update:
+    """What a round trained on."""
+
+    round: int
+    synthetic: list[Example]
+    gold: list[Example]
+
+
+def train_gold_only(learner: Learner, updates: Sequence[Update], gold: Sequence[Example]) -> tuple[Learner, list[dict]]:
+    """Replay the rounds from round 0's weights, with gold rows in place of the synthetic ones.
+
+    The seeds, schedule, number of steps and choice on dev are the same, as more steps alone raise scores.
+    """
+    control = copy.copy(learner)
+    control.steps, control.best_score = {}, float("-inf")
+    control.weights = {round: weights for round, weights in learner.weights.items() if round <= 0}
+    for round, weights in sorted(control.weights.items()):
+        control.restore(weights)
+        control.check(round)
+    history = []
+    for update in updates:
+        fresh = subsample(gold, len(update.synthetic), derive_seed(learner.seed, "gold_only", update.round))
+        rows = [*itertools.islice(itertools.cycle(fresh), len(update.synthetic)), *update.gold]
+        control.fit(rows, update.round, steps=learner.steps[update.round], label="Gold only, round")
+        history.append(
+            {"round": update.round, "steps": control.steps[update.round], "dev": control.check(update.round)}
+        )
+    return control, history
+
+
+def evaluate_arms(learner: Learner, control: Learner | None, test: Dataset) -> dict[str, Evaluation]:
+    """Each arm on the test set. Arms with the same weights are scored once."""
+    arms: dict[str, Weights] = {"start": learner.weights[START]} if START in learner.weights else {}
+    arms["supervised"] = learner.weights[0]
+    if control is not None:
+        arms["gold_only"] = (learner if control.best_round <= 0 else control).weights[control.best_round]
+    arms["self_trained"] = learner.weights[learner.best_round]
+    evaluations: dict[int, Evaluation] = {}
+    for name, weights in arms.items():
+        if id(weights) not in evaluations:
+            logger.info("Testing the %s: %s.", learner.role.name, name)
+            learner.restore(weights)
+            evaluations[id(weights)] = learner.role.evaluation(test)
+    return {name: evaluations[id(weights)] for name, weights in arms.items()}
+
+
+def measure_gain(arms: dict[str, Evaluation], metric: str, seed: int) -> dict[str, Any]:
+    """The self-trained arm against the best of the others; on a tie, the later and so stricter one."""
+    others = [name for name in reversed(arms) if name != "self_trained"]
+    over = max(others, key=lambda name: arms[name].metrics[metric])
+    low, high = gain_interval(arms["self_trained"], arms[over], seed) or (None, None)
+    mean = arms["self_trained"].metrics[metric] - arms[over].metrics[metric]
+    return {"metric": metric, "over": over, "mean": mean, "low": low, "high": high}

@@ -1,0 +1,129 @@
+"""Gradient steps: one fresh `transformers.Trainer` for each stage."""
+
+import dataclasses
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from tqdm.auto import tqdm
+from transformers import PrinterCallback, ProgressCallback, Trainer, TrainerCallback, TrainerState, TrainingArguments
+
+from ..distributed import has_accelerator, processes
+from ..errors import UsageError, check_keys
+from ..roles.base import Feature, Role
+
+OWNED_FIELDS = (
+    "output_dir",
+    "seed",
+    "data_seed",
+    "push_to_hub",
+    "load_best_model_at_end",
+    "resume_from_checkpoint",
+    "enable_jit_checkpoint",
+    "remove_unused_columns",
+)
+OWNED_PREFIXES = ("save_", "hub_")
+
+
+def supports_bf16() -> bool:
+    if has_accelerator():
+        return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+def check_fields(fields: Mapping[str, Any], prefix: str) -> None:
+    """Refuse what TrainingArguments does not have, what the run owns, and values of the wrong kind."""
+    defaults = {field.name: field.default for field in dataclasses.fields(TrainingArguments)}
+    check_keys(fields, defaults, prefix)
+    for key, value in fields.items():
+        if key in OWNED_FIELDS or key.startswith(OWNED_PREFIXES):
+            raise UsageError(f"{prefix}{key} cannot be set: the run owns its output, seed, saving and the Hub")
+        if type(defaults[key]) is bool and type(value) is not bool:
+            raise UsageError(f"{prefix}{key} is {value!r}; it must be true or false")
+        if type(defaults[key]) in (int, float):
+            whole = type(defaults[key]) is int and key not in ("warmup_steps", "logging_steps", "eval_delay")
+            least = 1 if key.endswith(("batch_size", "accumulation_steps")) else min(0, defaults[key])
+            if type(value) not in ((int,) if whole else (int, float)) or not value >= least:
+                raise UsageError(f"{prefix}{key} is {value!r}; it must be a {'whole ' * whole}number from {least}")
+
+
+def training_arguments(fields: Mapping[str, Any], output_dir: str, seed: int, section: str) -> TrainingArguments:
+    defaults = {
+        "use_cpu": not has_accelerator(),
+        "bf16": supports_bf16() and not fields.get("fp16"),
+        "dataloader_pin_memory": torch.cuda.is_available(),
+        "train_sampling_strategy": "group_by_length",
+        "logging_steps": 50,
+        "ddp_find_unused_parameters": True,  # frozen embeddings get no gradient
+        "prediction_loss_only": True,
+    }
+    # YAML reads `eval_strategy: no` as false.
+    fields = {key: "no" if key.endswith("_strategy") and value is False else value for key, value in fields.items()}
+    owned = {"output_dir": output_dir, "seed": seed, "save_strategy": "no", "remove_unused_columns": False}
+    try:
+        return TrainingArguments(**{**defaults, **fields, **owned})
+    except (ValueError, TypeError) as error:
+        raise UsageError(f"{section}: {error}") from error
+
+
+class ProgressBar(TrainerCallback):
+    """Like Trainer's own, but all on standard error."""
+
+    def __init__(self, description: str) -> None:
+        self.description = description
+
+    def on_train_begin(self, args: TrainingArguments, state: TrainerState, control: Any, **kwargs: Any) -> None:
+        hidden = args.disable_tqdm or not state.is_world_process_zero
+        interval = 0.1 if sys.stderr.isatty() else 30
+        self.bar = tqdm(
+            total=state.max_steps,
+            desc=self.description,
+            unit="step",
+            disable=hidden,
+            mininterval=interval,
+            maxinterval=30,
+        )
+
+    def on_step_end(self, args: TrainingArguments, state: TrainerState, control: Any, **kwargs: Any) -> None:
+        self.bar.update(state.global_step - self.bar.n)
+
+    def on_log(self, args: TrainingArguments, state: TrainerState, control: Any, **kwargs: Any) -> None:
+        latest = {key: value for entry in state.log_history for key, value in entry.items()}
+        self.bar.set_postfix({key: latest[key] for key in ("loss", "eval_loss") if key in latest}, refresh=False)
+
+    def on_train_end(self, args: TrainingArguments, state: TrainerState, control: Any, **kwargs: Any) -> None:
+        self.bar.close()
+
+
+def take_steps(
+    role: Role,
+    features: list[Feature],
+    arguments: TrainingArguments,
+    description: str,
+    callbacks: Sequence[TrainerCallback] = (),
+    dev_features: list[Feature] | None = None,
+) -> int:
+    """Train the role's model in place, and return the number of optimiser steps."""
+    trainer = Trainer(
+        model=role.model,
+        args=arguments,
+        train_dataset=features,  # a list: the length sampler is 100 times slower on a lazy column
+        eval_dataset=dev_features,
+        data_collator=role.collate,
+        callbacks=list(callbacks),
+    )
+    trainer.remove_callback(PrinterCallback)
+    trainer.remove_callback(ProgressCallback)
+    trainer.add_callback(ProgressBar(description))
+    steps = trainer.train().global_step
+    # Accelerate leaves autocast on `forward`, and scoring must run in fp32.
+    model = trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False)
+    trainer.accelerator.free_memory()
+    model.zero_grad(set_to_none=True)
+    model.eval()
+    if not all(parameter.isfinite().all() for parameter in model.parameters()):
+        raise UsageError(f"the {role.name}'s training diverged; lower its learning_rate")
+    processes().wait_for_everyone()
+    return steps

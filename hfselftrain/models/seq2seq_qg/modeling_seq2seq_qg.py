@@ -168,20 +168,21 @@ class Seq2SeqQGModel(PreTrainedModel, GenerationMixin):
         states, attention, cache = self._decode(previous, encoded, cache)
         context = attention.to(states.dtype) @ encoded["last_hidden_state"]
         features = torch.cat([states, context], dim=-1)  # (batch, steps, 2 * hidden)
-        words = self.word_scorer(self.dropout(self.combine(features).tanh())).float().log_softmax(-1)
-        gate = self.copy_gate(features).float().sigmoid() if self.config.copy else words.new_zeros(())
-        copies = gate * attention  # (batch, steps, source)
-
         if labels is None:
-            logits = self._choice_log_probabilities(words.exp() * (1 - gate), copies, source_ids)
+            words, copy_share = self._words_and_gate(features)
+            logits = self._choice_log_probabilities(words.exp() * (1 - copy_share), attention * copy_share, source_ids)
             attentions = (attention[:, None],)
             return Seq2SeqQGOutput(logits=logits, cache=cache if use_cache else None, cross_attentions=attentions)
-        is_output_word = targets < self.config.output_vocab_size
-        written = words.gather(-1, (targets * is_output_word)[..., None]).exp() * (1 - gate)
-        copied = (copies * (targets[..., None] == source_ids[:, None])).sum(-1)
-        counted = labels != IGNORED_LABEL
-        losses = -(written.squeeze(-1) * is_output_word + copied + 1e-30).log() * counted  # (batch, steps)
-        return Seq2SeqQGOutput(loss=losses.sum() / counted.sum(), row_losses=losses.sum(-1) / counted.sum(-1))
+
+        counted = labels != IGNORED_LABEL  # about half of a batch is padding, and scoring words is the dearest step
+        words, copy_share = self._words_and_gate(features[counted])  # (tokens, output words), (tokens, 1)
+        wanted = targets[counted][:, None]
+        is_output_word = wanted < self.config.output_vocab_size
+        written = words.gather(-1, wanted * is_output_word).exp() * is_output_word
+        copied = (attention * (targets[..., None] == source_ids[:, None])).sum(-1, keepdim=True)[counted]
+        losses = -(written * (1 - copy_share) + copied * copy_share + 1e-30).log()
+        row_losses = losses.new_zeros(counted.shape).masked_scatter(counted, losses).sum(-1) / counted.sum(-1)
+        return Seq2SeqQGOutput(loss=losses.mean(), row_losses=row_losses)
 
     def generate(self, inputs: Tensor | None = None, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
         """As in transformers, with copied positions turned back into word ids."""
@@ -227,6 +228,11 @@ class Seq2SeqQGModel(PreTrainedModel, GenerationMixin):
             written_bias, next_bias = self.pointer_bias(states).float().chunk(2, dim=-1)
             scores = scores + written_bias * written + next_bias * functional.pad(is_previous[..., :-1], (1, 0))
         return states, scores.masked_fill(~is_word, IMPOSSIBLE).softmax(-1), DecoderState(hidden, cell, written[:, -1])
+
+    def _words_and_gate(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Log-probabilities of the output words, and the probability of copying instead. Both in fp32."""
+        words = self.word_scorer(self.dropout(self.combine(features).tanh())).float().log_softmax(-1)
+        return words, self.copy_gate(features).float().sigmoid() if self.config.copy else words.new_zeros(())
 
     def _choice_log_probabilities(self, words: Tensor, copies: Tensor, source_ids: Tensor) -> Tensor:
         """Give each word one choice, so that beams differ: its own id, or else its first source position."""

@@ -14,7 +14,6 @@ class AttentiveReaderConfig(PreTrainedConfig):
     dropout: float = 0.3
     match_features: bool = True
     position_features: bool = False
-    max_positions: int = 16  # later candidates share the last position
     freeze_embeddings: bool = False
     max_passage_length: int = 1000  # in words; the candidates of a longer passage are encoded apart
     max_wrong_candidates: int = 30  # how many of those encoded apart a training step samples

@@ -1,5 +1,6 @@
 """An attentive reader for answer sentence selection (Sachan and Xing 2018, section 3)."""
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -12,6 +13,9 @@ from transformers.utils import ModelOutput
 from .configuration_attentive_reader import AttentiveReaderConfig
 
 NO_CANDIDATE = -1e9  # finite, so that softmax and its gradient stay free of NaN
+# Adam moves every weight at about the same speed. These few must travel far in a few hundred steps.
+SCALAR_GAIN = 10.0
+MATCH_GAIN = 5.0  # two match inputs stand beside a hundred embedding ones
 
 
 @dataclass
@@ -60,9 +64,9 @@ class AttentiveReaderModel(PreTrainedModel):
         self.scorer = nn.Linear(state_size, 1, bias=False)  # w
         if config.match_features:
             self.interaction = nn.Linear(state_size, state_size, bias=False)  # B
-            self.match_gain = nn.Parameter(torch.empty(2))
+            self.coverage_weights = nn.Parameter(torch.empty(3))
         if config.position_features:
-            self.position_bias = nn.Parameter(torch.empty(config.max_positions))
+            self.position_weights = nn.Parameter(torch.empty(2))
         self.post_init()
 
     @torch.no_grad()
@@ -71,9 +75,9 @@ class AttentiveReaderModel(PreTrainedModel):
         if isinstance(module, nn.Embedding):
             init.normal_(module.weight, std=0.3)
         if module is self and self.config.match_features:
-            init.constant_(self.match_gain, 5.0)
+            init.zeros_(self.coverage_weights)
         if module is self and self.config.position_features:
-            init.zeros_(self.position_bias)
+            init.zeros_(self.position_weights)
 
     def get_input_embeddings(self) -> nn.Embedding:
         return self.embeddings
@@ -102,7 +106,8 @@ class AttentiveReaderModel(PreTrainedModel):
         embedded = self._embed(input_ids)
         inputs = self.dropout(embedded)
         if config.match_features:
-            inputs = torch.cat([inputs, self._match(input_ids, embedded, question_ids) * self.match_gain], dim=-1)
+            matches = self._matches(input_ids, embedded, question_ids)  # (batch, words, question words, 2)
+            inputs = torch.cat([inputs, MATCH_GAIN * matches.amax(2)], dim=-1)
         states = self.dropout(self._encode_passage(inputs, is_word, candidate_ids * apart[:, None]))
 
         # Scores in fp32: reduced precision would turn close ones into ties.
@@ -115,8 +120,11 @@ class AttentiveReaderModel(PreTrainedModel):
             logits = self.scorer(outputs).squeeze(-1)
             if config.match_features:
                 logits = logits + (outputs @ self.interaction(question)[..., None]).squeeze(-1)
+                coverage = self._coverage(matches, member, candidate_ids * is_word, question_ids)
+                logits = logits + SCALAR_GAIN * coverage @ self.coverage_weights
             if config.position_features:
-                logits = logits + self.position_bias[positions.clamp(max=config.max_positions - 1)] * ~apart[:, None]
+                place = torch.stack([(positions == 0).float(), positions.log1p()], dim=-1)  # (candidates, 2)
+                logits = logits + SCALAR_GAIN * (place @ self.position_weights) * ~apart[:, None]
             logits = logits.masked_fill(~member.any(-1), NO_CANDIDATE)
         if labels is None:
             return AttentiveReaderOutput(logits=logits)
@@ -136,18 +144,28 @@ class AttentiveReaderModel(PreTrainedModel):
         weight = self.embeddings.weight
         return functional.embedding(ids, weight.detach() if self.config.freeze_embeddings else weight)
 
-    def _match(self, input_ids: Tensor, embedded: Tensor, question_ids: Tensor) -> Tensor:
-        """(batch, words, 2): whether each word is in the question, and its best cosine to a question word."""
+    def _matches(self, input_ids: Tensor, embedded: Tensor, question_ids: Tensor) -> Tensor:
+        """(batch, words, question words, 2): whether the two words are the same, and their cosine."""
         config = self.config
 
         def is_known(ids: Tensor) -> Tensor:
             return (ids != config.pad_token_id) & (ids != config.unk_token_id) & (ids < config.vocab_size)
 
-        same = (input_ids[..., None] == question_ids[:, None]) & (input_ids != config.unk_token_id)[..., None]
+        is_text = (input_ids != config.pad_token_id) & (input_ids != config.unk_token_id)
+        same = (input_ids[..., None] == question_ids[:, None]) & is_text[..., None]
         cosines = functional.normalize(embedded, dim=-1) @ functional.normalize(self._embed(question_ids), dim=-1).mT
         comparable = is_known(input_ids)[..., None] & is_known(question_ids)[:, None]  # (batch, words, question words)
         cosines = (cosines.float() * comparable).clamp(min=0).masked_fill(same, 1.0)
-        return torch.stack([same.any(-1).float(), cosines.amax(-1)], dim=-1)
+        return torch.stack([same.float(), cosines], dim=-1)
+
+    def _coverage(self, matches: Tensor, member: Tensor, candidate_ids: Tensor, question_ids: Tensor) -> Tensor:
+        """(batch, candidates, 3): how much of the question a candidate holds, exactly and nearly, and its length."""
+        best = matches.new_zeros(*member.shape[:2], *matches.shape[2:])  # (batch, candidates, question words, 2)
+        best = best.scatter_reduce(1, candidate_ids[..., None, None].expand_as(matches), matches, "amax")
+        # Ids are in order of frequency, so the log of an id tells how rare its word is.
+        rarity = (question_ids.clamp(max=self.config.vocab_size).log1p() / math.log(self.config.vocab_size)) ** 2
+        covered = (best * rarity[:, None, :, None]).sum(2)
+        return torch.cat([covered, member.sum(-1, keepdim=True).log1p()], dim=-1)
 
     def _encode_passage(self, inputs: Tensor, is_word: Tensor, segment_ids: Tensor) -> Tensor:
         """Run the BiLSTM over each run of equal `segment_ids`. (batch, words, input) -> (batch, words, state)"""

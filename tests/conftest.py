@@ -1,0 +1,34 @@
+import os
+
+# Tiny models are fastest on one thread. Set before torch is imported, and inherited by subprocesses.
+os.environ["OMP_NUM_THREADS"] = "1"
+
+import pytest
+
+from hfselftrain.metrics.generation import Meteor
+from tests.support import facts, tiny_trainer
+
+
+@pytest.fixture(scope="session", autouse=True)
+def meteor_missing():
+    """METEOR takes seconds to start, so it is off. Its own tests get the real check from this fixture."""
+    real_check = Meteor.missing
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Meteor, "missing", staticmethod(lambda: "switch it on"))
+        yield real_check
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A trainer that has finished a small run, with a test set."""
+    training = {"num_train_epochs": 25, "learning_rate": 2e-2}
+    trainer = tiny_trainer(
+        tmp_path_factory.mktemp("run"), generator_training=training, data={"test_dataset": facts(6, seed=3)}
+    )
+    trainer.train()
+    return trainer
+
+
+@pytest.fixture(scope="session")
+def run(trained):
+    return trained.folder.path

@@ -1,0 +1,71 @@
+import dataclasses
+import re
+
+import pytest
+
+from hfselftrain import UsageError, load_examples
+from hfselftrain.recipe.loading import load_recipe
+from hfselftrain.recipe.sections import Recipe
+from hfselftrain.shipped import shipped_recipes
+from hfselftrain.training.steps import check_fields
+from tests.support import ROOT
+
+
+@pytest.mark.parametrize("name", shipped_recipes())
+def test_shipped_recipes_parse(name):
+    recipe = load_recipe(name, {})
+    for section in (recipe.reader, recipe.generator):
+        check_fields({**section.training, **section.update}, "")
+    assert recipe.arguments().output_dir.startswith("runs/")
+
+
+def test_the_sample_is_whole_and_its_test_passages_are_apart(caplog):
+    data = load_recipe("quickstart", {}).data
+    train, test, text = map(load_examples, (data.train, data.test, data.unlabeled))
+    assert (len(train), len(test), len(text)) == (150, 50, 150)
+    assert not set(train["context"]) & set(test["context"])
+    assert caplog.text == ""
+
+
+def test_flags_override_single_keys_of_a_file(tmp_path):
+    path = tmp_path / "recipe.yaml"
+    path.write_text("seed: 3\nreader:\n  training: {learning_rate: 1e-3, num_train_epochs: 2}\nloop: {patience: 5}")
+    flags = {"reader.training.num_train_epochs": "4", "loop.patience": "null", "oracle.heuristics": "[loss,minimax]"}
+    recipe = load_recipe(path, {**flags, "output_dir": "007", "data.train": "2024"})
+    assert recipe.reader.training == {"learning_rate": 1e-3, "num_train_epochs": 4}
+    assert (recipe.seed, recipe.loop.patience, recipe.oracle.heuristics) == (3, None, ["loss", "minimax"])
+    assert (recipe.output_dir, recipe.data.train) == ("007", "2024")
+
+
+def test_a_runs_recipe_loads_again(trained, run):
+    recipe = load_recipe(run / "recipe.yaml", {})
+    assert (recipe.loop, recipe.oracle) == (trained.args.loop, trained.args.oracle)
+    assert recipe.reader.config == trained.reader.options
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("loop: {max_round: 2}", "unknown key 'loop.max_round'; did you mean 'loop.max_rounds'"),
+        ("max_rounds: 2", "did you mean 'loop.max_rounds'"),
+        ("loop: {max_rounds: many}", "loop.max_rounds is 'many'; it must be of type int"),
+        ("loop: {growth: 0.5}", "loop.growth is 0.5; it must be at least 1"),
+        ("reader: attentive-reader", "it is a section"),
+        ("seed: 1\nseed: 2", "line 2: 'seed' is given twice"),
+        ("loop: {a: [}", "line 1: not valid YAML"),
+    ],
+)
+def test_mistakes_are_named(tmp_path, text, message):
+    (tmp_path / "recipe.yaml").write_text(text)
+    with pytest.raises(UsageError, match=re.escape(message)):
+        load_recipe(tmp_path / "recipe.yaml", {})
+
+
+def test_every_key_is_in_the_manual():
+    manual = (ROOT / "docs/recipes.md").read_text(encoding="utf-8")
+    keys = [
+        inner.name
+        for field in dataclasses.fields(Recipe)
+        for inner in (dataclasses.fields(field.type) if dataclasses.is_dataclass(field.type) else [field])
+    ]
+    assert [key for key in keys if f"`{key}`" not in manual] == []

@@ -1,0 +1,95 @@
+"""Small data and tiny models for the tests."""
+
+import json
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from transformers import set_seed
+
+from hfselftrain import SelfTrainer, SelfTrainingArguments, load_generator, load_reader
+from hfselftrain.data.schema import iter_rows, make_example, to_dataset
+from hfselftrain.data.sentences import Span
+from hfselftrain.roles.base import Corpus
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared" / "data"
+TINY = {"embedding_size": 16, "hidden_size": 16}
+NAMES = ("Ada", "Bruno", "Cleo", "Dmitri", "Edith", "Farid", "Greta", "Hugo", "Ines", "Jonas", "Kira", "Leon")
+THINGS = ("boat", "drum", "fence", "kite", "lamp", "map", "oven", "piano", "rug", "sled", "tent", "wheel")
+VERBS = ("built", "sold", "painted", "found", "mended")
+
+
+def real(name):
+    """A file of the real data. The test is skipped where there is none."""
+    path = SHARED / name
+    if not path.exists():
+        pytest.skip(f"needs the real data file ../shared/data/{name}")
+    return str(path)
+
+
+def facts(passages, seed=0, labelled=True):
+    """Passages of three facts. Labelled, each comes with a question about two of them."""
+    chance, rows = random.Random(seed), []
+    for number in range(passages):
+        parts = list(zip(chance.sample(NAMES, 3), chance.choices(VERBS, k=3), chance.sample(THINGS, 3), strict=True))
+        context = " ".join(f"{name} {verb} the {thing} in {chance.randint(1800, 1999)}." for name, verb, thing in parts)
+        document = f"document {seed}-{number // 2}"
+        if not labelled:
+            rows.append(make_example(context, document=document))
+        for name, verb, thing in chance.sample(parts, 2 * labelled):
+            answer = Span(context.index(name), context.index(name) + len(name))
+            rows.append(make_example(context, f"Who {verb} the {thing}?", [answer], document=document))
+    return to_dataset(rows)
+
+
+def rows_of(dataset):
+    return list(iter_rows(dataset))
+
+
+def write_lines(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    return str(path)
+
+
+def read_lines(path):
+    with open(path, encoding="utf-8") as file:
+        return list(map(json.loads, file))
+
+
+def prepared(role, dataset):
+    set_seed(0)
+    role.prepare(Corpus(dataset, to_dataset([])))
+    role.model.eval()
+    return role
+
+
+def tiny_reader(**config):
+    return load_reader("attentive-reader", config={**TINY, **config})
+
+
+def tiny_generator(**config):
+    return load_generator("seq2seq-qg", config={**TINY, **config}, decoding={"max_new_tokens": 8})
+
+
+def tiny_trainer(folder, reader=None, generator=None, *, loop=None, data=None, callbacks=(), **arguments):
+    fast = {"num_train_epochs": 1, "learning_rate": 1e-2}
+    settings = {"reader_training": fast, "generator_training": fast, **arguments}
+    loop = {"initial_size": 4, "max_rounds": 2, "patience": None, **(loop or {})}
+    data = {
+        "train_dataset": facts(16),
+        "eval_dataset": facts(4, seed=1),
+        "unlabeled_dataset": facts(30, seed=2, labelled=False),
+        **(data or {}),
+    }
+    args = SelfTrainingArguments(output_dir=folder, loop=loop, **settings)
+    return SelfTrainer(reader or tiny_reader(), generator or tiny_generator(), args, callbacks=callbacks, **data)
+
+
+def run_python(code, *arguments, **options):
+    """Standard output of the code, run in a new interpreter."""
+    done = subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout

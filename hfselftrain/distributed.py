@@ -7,16 +7,24 @@ from typing import Any
 import torch
 from accelerate import PartialState
 from accelerate.utils import gather_object
-from datasets import Dataset, Features, concatenate_datasets
+from datasets import Dataset, Features, Value, concatenate_datasets
 
 from .data.schema import Example, batch_rows
 from .seeds import derive_seed
 
 CHUNK_SIZE = 256
+NUMBER = Value("float64")
 
 
 def has_accelerator() -> bool:
     return torch.accelerator.is_available()
+
+
+def supports_bf16() -> bool:
+    if has_accelerator():
+        return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
 
 def processes() -> PartialState:

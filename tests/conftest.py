@@ -7,6 +7,7 @@ import pytest
 
 from hfselftrain.metrics.generation import Meteor
 from tests.support import facts, tiny_trainer
+from tests.tiny_models import save_tiny_models
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -27,6 +28,11 @@ def trained(tmp_path_factory):
     )
     trainer.train()
     return trainer
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    return save_tiny_models(tmp_path_factory.mktemp("models"))
 
 
 @pytest.fixture(scope="session")

@@ -7,15 +7,18 @@ import sys
 from pathlib import Path
 
 import pytest
+from huggingface_hub import hf_hub_download
 from transformers import set_seed
 
 from hfselftrain import SelfTrainer, SelfTrainingArguments, load_generator, load_reader
 from hfselftrain.data.schema import iter_rows, make_example, to_dataset
 from hfselftrain.data.sentences import Span
 from hfselftrain.roles.base import Corpus
+from hfselftrain.training.steps import take_steps, training_arguments
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
+FP32 = {"precision": "fp32"}
 TINY = {"embedding_size": 16, "hidden_size": 16}
 NAMES = ("Ada", "Bruno", "Cleo", "Dmitri", "Edith", "Farid", "Greta", "Hugo", "Ines", "Jonas", "Kira", "Leon")
 THINGS = ("boat", "drum", "fence", "kite", "lamp", "map", "oven", "piano", "rug", "sled", "tent", "wheel")
@@ -61,9 +64,24 @@ def read_lines(path):
 
 def prepared(role, dataset):
     set_seed(0)
-    role.prepare(Corpus(dataset, to_dataset([])))
+    role.prepare(Corpus(dataset, to_dataset([]), task=role.task))
     role.model.eval()
     return role
+
+
+def fit(role, rows, folder, steps=120, learning_rate=0.02):
+    fields = {"max_steps": steps, "learning_rate": learning_rate, "bf16": False, "lr_scheduler_type": "constant"}
+    features = [feature for row in rows for feature in role.features(row)]
+    take_steps(role, features, training_arguments(fields, str(folder), 0, ""), "")
+
+
+def downloaded(name):
+    """A model of the Hub. The test is skipped where it cannot be had."""
+    try:
+        hf_hub_download(name, "model.safetensors")
+    except Exception as error:
+        pytest.skip(f"needs the model {name}: {type(error).__name__}")
+    return name
 
 
 def tiny_reader(**config):
@@ -74,7 +92,7 @@ def tiny_generator(**config):
     return load_generator("seq2seq-qg", config={**TINY, **config}, decoding={"max_new_tokens": 8})
 
 
-def tiny_trainer(folder, reader=None, generator=None, *, loop=None, data=None, callbacks=(), **arguments):
+def tiny_trainer(folder, reader=None, generator=None, *, loop=None, data=None, callbacks=(), teacher=None, **arguments):
     fast = {"num_train_epochs": 1, "learning_rate": 1e-2}
     settings = {"reader_training": fast, "generator_training": fast, **arguments}
     loop = {"initial_size": 4, "max_rounds": 2, "patience": None, **(loop or {})}
@@ -85,7 +103,9 @@ def tiny_trainer(folder, reader=None, generator=None, *, loop=None, data=None, c
         **(data or {}),
     }
     args = SelfTrainingArguments(output_dir=folder, loop=loop, **settings)
-    return SelfTrainer(reader or tiny_reader(), generator or tiny_generator(), args, callbacks=callbacks, **data)
+    return SelfTrainer(
+        reader or tiny_reader(), generator or tiny_generator(), args, teacher=teacher, callbacks=callbacks, **data
+    )
 
 
 def run_python(code, *arguments, **options):

@@ -31,14 +31,16 @@ def train(arguments: Namespace) -> None:
 
 def ask(arguments: Namespace) -> None:
     examples = load_examples(arguments.files)
-    print_rows(hfselftrain.load_generator(arguments.model).ask_all(examples, arguments.limit, arguments.seed))
+    print_rows(
+        hfselftrain.load_generator(arguments.model, arguments.task).ask_all(examples, arguments.limit, arguments.seed)
+    )
 
 
 def answer(arguments: Namespace) -> None:
     if arguments.limit and arguments.question is None:
         raise UsageError("--limit goes with --question")
     examples = load_examples(arguments.files)
-    reader = hfselftrain.load_reader(arguments.model)
+    reader = hfselftrain.load_reader(arguments.model, arguments.task)
     if arguments.question is None:
         print_rows(iter_rows(reader.answer_all(examples)))
     else:
@@ -48,12 +50,12 @@ def answer(arguments: Namespace) -> None:
 def evaluate(arguments: Namespace) -> None:
     examples = load_examples(arguments.file, split="test")
     if arguments.predictions is not None:
-        options = {"role": arguments.role, "questions": arguments.questions}
+        options = {"role": arguments.role, "task": arguments.task, "questions": arguments.questions}
         metrics = hfselftrain.evaluate_predictions(examples, arguments.predictions, **options)
     elif arguments.role == "generator":
-        metrics = hfselftrain.load_generator(arguments.model).evaluate(examples)
+        metrics = hfselftrain.load_generator(arguments.model, arguments.task).evaluate(examples)
     else:
-        metrics = hfselftrain.load_reader(arguments.model).evaluate(examples, arguments.questions)
+        metrics = hfselftrain.load_reader(arguments.model, arguments.task).evaluate(examples, arguments.questions)
     print_rows([metrics])
 
 

@@ -78,6 +78,13 @@ def build_parser() -> Parser:
         "too (mixed), or all; auto is mixed for pooled candidates, as in TrecQA, and else answerable",
     )
 
+    for subcommand in (ask, answer, evaluate):
+        subcommand.add_argument(
+            "--task",
+            choices=("sentence", "span"),
+            help="what an answer is (default: as the model or predictions have it)",
+        )
+
     convert = command("convert", "write any supported input as JSON Lines of examples")
     convert.add_argument("files", nargs="+", metavar="FILE", help=FILE_HELP)
     return parser

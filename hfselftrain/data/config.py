@@ -25,6 +25,7 @@ class DataConfig:
     dev_size: int | None = None
     max_train: int | None = None
     max_unlabeled: int | None = None
+    max_generator_test: int | None = None
     word_vectors: str | None = None
 
     def __post_init__(self) -> None:
@@ -33,8 +34,8 @@ class DataConfig:
 
     def load(self) -> dict[str, Dataset]:
         """The parts that are given, by their keys."""
-        if self.train is None:
-            raise UsageError("data.train is not set; give labelled questions with --data.train=FILE, or name a recipe")
+        if self.train is None and self.unlabeled is None:
+            raise UsageError("there is no data; give --data.train=FILE and --data.unlabeled=FOLDER, or name a recipe")
         parts = {}
         for part, split in HUB_SPLITS.items():
             if (source := getattr(self, part)) is None:

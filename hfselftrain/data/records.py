@@ -8,7 +8,7 @@ from ..errors import UsageError
 
 T = TypeVar("T")
 
-KIND_NAMES = {str: "text", int: "a whole number", list: "a list", dict: "an object"}
+KIND_NAMES = {str: "text", int: "a whole number", float: "a decimal number", list: "a list", dict: "an object"}
 
 
 @dataclass

@@ -27,6 +27,8 @@ FEATURES = Features(
     answers={"text": List(TEXT), "answer_start": List(OFFSET)},
 )
 SYNTHETIC_COLUMNS = ("round", "source", "scores")
+TEACHER_ANSWERS = {"start": List(OFFSET), "end": List(OFFSET), "probability": List(Value("float64"))}
+TASKS = ("sentence", "span")
 
 
 def digest(*parts: str) -> str:
@@ -78,7 +80,14 @@ def join_candidates(texts: Iterable[str], separator: str) -> tuple[str, list[Spa
 
 def with_answers(row: Example, answers: Sequence[Span]) -> Example:
     texts = [span.of(row["context"]) for span in answers]
+    row = {column: value for column, value in row.items() if column != "teacher_answers"}
     return {**row, "answers": {"text": texts, "answer_start": [span.start for span in answers]}}
+
+
+def teacher_answers(row: Example) -> list[tuple[Span, float]]:
+    """The soft label of a row that a teacher answered, best first. Empty for other rows."""
+    soft = row.get("teacher_answers")
+    return list(zip(map(Span, soft["start"], soft["end"]), soft["probability"], strict=True)) if soft else []
 
 
 def candidate_spans(row: Example) -> list[Span]:
@@ -105,6 +114,12 @@ def answer_sentences(row: Example) -> list[Span]:
     return list(dict.fromkeys(span for span in firsts if span is not None))
 
 
+def task_of(rows: Iterable[Example]) -> str:
+    """`sentence` if nearly all answers are whole candidates, or else `span`."""
+    whole = [answer in candidate_spans(row) for row in rows for answer in answer_spans(row)]
+    return "sentence" if whole and sum(whole) >= 0.9 * len(whole) else "span"
+
+
 def pair_key(row: Example) -> tuple[str, str]:
     """Rows with the same key ask the same thing about the same passage."""
     return row["passage_id"], normalise(row["question"])
@@ -115,6 +130,8 @@ def to_dataset(rows: Sequence[Example]) -> Dataset:
     if any("source" in row for row in rows):
         names = dict.fromkeys(name for row in rows for name in row.get("scores") or ())
         features.update(round=OFFSET, source=SPAN, scores=dict.fromkeys(names, Value("float64")))
+    if any(row.get("teacher_answers") for row in rows):
+        features.update(teacher_answers=TEACHER_ANSWERS)
     return Dataset.from_dict({column: [row.get(column) for row in rows] for column in features}, features=features)
 
 

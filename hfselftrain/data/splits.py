@@ -12,6 +12,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from ..errors import UsageError
+from .formats.text import MAX_PASSAGE_CHARACTERS, split_passages
 from .schema import Example, candidate_spans, iter_rows, make_example, normalise, to_dataset
 
 logger = logging.getLogger(__name__)
@@ -94,6 +95,13 @@ def draw_over_passages(dataset: Dataset, limit: int | None, seed: int) -> Datase
     return dataset.select(sorted(sorted(order, key=turns.__getitem__)[:limit]), keep_in_memory=True)
 
 
+def first_passages(dataset: Dataset, limit: int | None) -> Dataset:
+    """All rows of at most `limit` passages: those with the lowest ids, which is a fixed draw by chance."""
+    passages = column(dataset, "passage_id")
+    kept = set(sorted(set(passages))[:limit])
+    return select_where(dataset, (passage in kept for passage in passages))
+
+
 def distinct_passages(dataset: Dataset) -> Dataset:
     """Each passage once, without its questions and answers."""
     rows: dict[str, Example] = {}
@@ -102,6 +110,20 @@ def distinct_passages(dataset: Dataset) -> Dataset:
             kept = {key: row[key] for key in ("title", "document", "pooled")}
             rows[row["passage_id"]] = make_example(row["context"], candidates=candidate_spans(row), **kept)
     return to_dataset(list(rows.values()))
+
+
+def cut_long_passages(pool: Dataset) -> Dataset:
+    """Cut whole documents into passages: each question about one would be read against all of it."""
+    if all(len(context) <= MAX_PASSAGE_CHARACTERS for context in column(pool, "context")):
+        return pool
+    rows = []
+    for row in iter_rows(pool):
+        if row["pooled"] or len(row["context"]) <= MAX_PASSAGE_CHARACTERS:
+            rows.append(row)
+        else:
+            texts = split_passages(row["context"])
+            rows += [make_example(text, title=row["title"], document=row["document"]) for text in texts]
+    return distinct_passages(to_dataset(rows))
 
 
 def without_held_out(pool: Dataset, held_out: Iterable[Dataset]) -> Dataset:

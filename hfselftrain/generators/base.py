@@ -3,13 +3,15 @@
 import logging
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 from datasets import Dataset
 
 from ..data.formats.text import split_passages
 from ..data.loading import Source, load_examples
+from ..data.locating import gives_away
 from ..data.schema import (
     FEATURES,
     SPAN,
@@ -35,13 +37,22 @@ from ..seeds import derive_seed
 logger = logging.getLogger(__name__)
 
 SOURCES_PER_BLOCK = 1024  # `ask_all` gives its first pairs after this many
+SPARE_QUESTIONS = 4  # for each source, when one does not reach the limit
+DROP_REASONS = {
+    "blank": "blank",
+    "answer_absent": "whose answer is not in its sentence",
+    "given_away": "whose question gives the answer away",
+    "repeated": "repeated",
+    "teacher_unsure": "that the teacher could not answer",
+    "unanswerable": "outside oracle.keep_top",
+}
 
 
 class Draft(NamedTuple):
-    """A generated question, and its answer in the passage."""
+    """A generated question, and its answer in the passage: None if what the model gave is not there."""
 
     question: str
-    answer: Span
+    answer: Span | None
 
 
 class Generator(Role):
@@ -52,7 +63,23 @@ class Generator(Role):
     """
 
     name = "generator"
+    task = "sentence"
     metric = "bleu4"
+    proposes_answers = False  # true if it can give a span, and not only the whole source, as the answer
+
+    def sampling(self) -> AbstractContextManager[None]:
+        """While this is open it samples, if it can, in place of its usual search."""
+        return nullcontext()
+
+    def fault(self, pair: Example) -> str | None:
+        """Why a generated pair is of no use, if it is not."""
+        if not normalise(pair["question"]):
+            return "blank"
+        if not pair["answers"]["text"]:
+            return "answer_absent"
+        return (
+            "given_away" if self.task == "span" and gives_away(pair["question"], pair["answers"]["text"][0]) else None
+        )
 
     def propose(self, passage: Example) -> list[Span]:
         """The parts of a passage to ask about."""
@@ -63,7 +90,7 @@ class Generator(Role):
         """Up to `count` questions about each source, best first. Randomness comes from torch's generator."""
 
     def generate(self, sources: Sequence[tuple[Example, Span]], count: int = 1, seed: int = 0) -> list[Example]:
-        """Synthetic rows of round 0 for the sources, in their order. Repeats and blanks are still among them."""
+        """Synthetic rows of round 0 for the sources, in their order. Repeats and faulty ones are still among them."""
 
         def draft_chunk(rows: list[Example]) -> list[Example]:
             drafts = self.draft(rows, [Span(**row["source"]) for row in rows], count)
@@ -90,17 +117,20 @@ class Generator(Role):
         if limit is not None:
             sources = _in_turns(sources)
         seen: set[tuple[str, str]] = set()
-        start = made = 0
-        while start < len(sources) and len(seen) != limit:
-            block = sources[start : start + min(SOURCES_PER_BLOCK, (limit or len(sources)) - len(seen))]
-            for pair in self.generate(block, seed=derive_seed(seed, start)):
-                made += 1
-                if normalise(pair["question"]) and pair_key(pair) not in seen:
-                    seen.add(pair_key(pair))
-                    yield pair
-            start += len(block)
-        if made > len(seen):
-            logger.info("Repeated or blank questions, dropped: %d of %d", made - len(seen), made)
+        dropped: Counter[str] = Counter()
+        for count in (1,) if limit is None else (1, SPARE_QUESTIONS):
+            start = 0
+            while start < len(sources) and len(seen) != limit:
+                block = sources[start : start + min(SOURCES_PER_BLOCK, (limit or len(sources)) - len(seen))]
+                for pair in self.generate(block, count, derive_seed(seed, count, start)):
+                    if fault := self.fault(pair) or (pair_key(pair) in seen and "repeated"):
+                        dropped[fault] += 1
+                    elif len(seen) != limit:
+                        seen.add(pair_key(pair))
+                        yield pair
+                start += len(block)
+        if dropped:
+            logger.info("Dropped pairs: %s.", describe_drops(dropped))
         if limit is not None and len(seen) < limit:
             logger.warning("The text gave %d distinct pairs, fewer than the limit of %d.", len(seen), limit)
 
@@ -120,8 +150,12 @@ class Generator(Role):
         return evaluation
 
 
+def describe_drops(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{counts[key]} {words}" for key, words in DROP_REASONS.items() if counts.get(key)) or "none"
+
+
 def _pair(passage: Example, draft: Draft) -> dict[str, Any]:
-    pair = with_answers(passage, [draft.answer])
+    pair = with_answers(passage, [draft.answer] if draft.answer else [])
     return {**pair, "id": digest(passage["passage_id"], draft.question), "question": draft.question}
 
 

@@ -1,11 +1,13 @@
 """Checked decoding settings for generators that call `generate()`."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, ClassVar
 
 from transformers import GenerationConfig
 
 from ..errors import UsageError, check_keys
+from ..roles.base import Role
 
 # Each key with its kind and least value. Those that shape the output are set by the generator.
 DECODING_KEYS: dict[str, tuple[type, float | None]] = {
@@ -40,6 +42,31 @@ def checked_decoding(decoding: Mapping[str, Any]) -> dict[str, Any]:
     if checked.get("top_p", 1) > 1:
         raise UsageError(f"{prefix}top_p is {checked['top_p']}; it must be at most 1")
     return checked
+
+
+class Decodes(Role):
+    """The decoding settings of a generator."""
+
+    default_decoding: ClassVar[Mapping[str, Any]]
+    decoding: dict[str, Any]
+
+    def set_decoding(self, decoding: Mapping[str, Any]) -> None:
+        self.decoding = {**getattr(self, "decoding", self.default_decoding), **checked_decoding(decoding)}
+
+    @contextmanager
+    def sampling(self) -> Iterator[None]:
+        before = self.decoding
+        self.decoding = {**before, "do_sample": True, "num_beams": 1}
+        try:
+            yield
+        finally:
+            self.decoding = before
+
+    def settings(self) -> dict[str, Any]:
+        return {**super().settings(), "decoding": dict(self.decoding)}
+
+    def stored_settings(self) -> dict[str, Any]:
+        return {**super().stored_settings(), "decoding": self.decoding}
 
 
 def generation_config(decoding: Mapping[str, Any], count: int = 1, **fixed: Any) -> GenerationConfig:

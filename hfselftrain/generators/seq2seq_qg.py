@@ -21,22 +21,21 @@ from ..roles.storage import loading
 from ..roles.vocabulary import corpus_texts
 from ..roles.word_model import WordModelRole
 from .base import Draft, Generator
-from .decoding import checked_decoding, generation_config
+from .decoding import Decodes, generation_config
 from .typed import type_question, usual_forms
 
 FORMS_FILE = "word_forms.json"
 WORDS_PER_BATCH = 8192
-DEFAULT_DECODING = {"num_beams": 4, "length_penalty": 1.0, "min_new_tokens": 3, "max_new_tokens": 24}
 
 
-class Seq2SeqQGGenerator(WordModelRole, Generator):
+class Seq2SeqQGGenerator(Decodes, WordModelRole, Generator):
     model_class = Seq2SeqQGModel
+    default_decoding = {"num_beams": 4, "length_penalty": 1.0, "min_new_tokens": 3, "max_new_tokens": 24}
     default_training = {"learning_rate": 2e-3, "num_train_epochs": 12, "per_device_train_batch_size": 32}
     default_update = {"learning_rate": 5e-4, "num_train_epochs": 1}
 
     def __init__(self, config: Mapping[str, Any] | None = None) -> None:
         super().__init__(config)
-        self.decoding = dict(DEFAULT_DECODING)
         self.word_forms: dict[str, str] = {}
 
     @classmethod
@@ -45,9 +44,6 @@ class Seq2SeqQGGenerator(WordModelRole, Generator):
         with loading(location):
             generator.word_forms = json.loads(Path(cached_file(location, FORMS_FILE)).read_text(encoding="utf-8"))
         return generator
-
-    def set_decoding(self, decoding: Mapping[str, Any]) -> None:
-        self.decoding |= checked_decoding(decoding)
 
     def build(self, corpus: Corpus, first_words: Iterable[str] = ()) -> None:
         room = min(self.config.output_vocab_size, self.config.vocab_size) - len(SPECIAL_WORDS)
@@ -96,12 +92,6 @@ class Seq2SeqQGGenerator(WordModelRole, Generator):
             [Draft(type_question(words, text, self.word_forms), source) for words in questions]
             for questions, text, source in zip(written, texts, sources, strict=True)
         ]
-
-    def settings(self) -> dict[str, Any]:
-        return {**super().settings(), "decoding": dict(self.decoding)}
-
-    def stored_settings(self) -> dict[str, Any]:
-        return {**super().stored_settings(), "decoding": self.decoding}
 
     def save_pretrained(self, folder: str | Path) -> None:
         self.network.generation_config = self._generation_config(1)  # for users of plain generate()

@@ -8,11 +8,12 @@ from typing import Any
 from ..data.files import read_json
 from ..data.loading import Source, load_examples
 from ..data.records import Record
-from ..data.schema import Example, candidate_spans, iter_rows
+from ..data.schema import TASKS, Example, candidate_spans, iter_rows, task_of
 from ..data.sentences import Span
 from ..errors import UsageError, check_choice
 from .answers import is_ranked, score_rankings
 from .questions import asked_sentences, score_questions
+from .spans import score_spans
 
 logger = logging.getLogger(__name__)
 
@@ -20,9 +21,14 @@ Predictions = str | os.PathLike[str] | Iterable[Mapping[str, Any]] | Mapping[str
 
 
 def evaluate_predictions(
-    examples: Source, predictions: Predictions, *, role: str | None = None, questions: str = "auto"
+    examples: Source,
+    predictions: Predictions,
+    *,
+    role: str | None = None,
+    task: str | None = None,
+    questions: str = "auto",
 ) -> dict[str, float]:
-    """The metrics of a predictions file, or of its rows. Left out, `role` is read from their fields.
+    """The metrics of a predictions file, or of its rows. Left out, `role` and `task` are read from them.
 
     >>> evaluate_predictions("test.json", "answers.jsonl")
     {'map': 0.83, 'mrr': 0.83, 'p_at_1': 0.72, 'count': 50}
@@ -31,7 +37,12 @@ def evaluate_predictions(
     records = _read(predictions)
     role = role or ("generator" if records[0].has("source", "passage_id") else "reader")
     check_choice("role", role, ("reader", "generator"))
-    return _score_asked(rows, records) if role == "generator" else _score_answered(rows, records, questions)
+    if role == "generator":
+        return _score_asked(rows, records)
+    rows, by_id = [row for row in rows if row["question"]], _by_id(rows, records)
+    task = task or _task(rows, by_id)
+    check_choice("task", task, TASKS)
+    return _score_answered(rows, by_id, task, questions)
 
 
 def _read(predictions: Predictions) -> list[Record]:
@@ -50,7 +61,7 @@ def _read(predictions: Predictions) -> list[Record]:
     return records
 
 
-def _score_answered(rows: list[Example], records: list[Record], questions: str) -> dict[str, float]:
+def _by_id(rows: list[Example], records: list[Record]) -> dict[str, Record]:
     by_id: dict[str, Record] = {}
     for record in records:
         if not record.name("id"):
@@ -59,9 +70,26 @@ def _score_answered(rows: list[Example], records: list[Record], questions: str) 
             raise record.error(f"a second prediction for id {record.name('id')}")
     if unknown := by_id.keys() - {row["id"] for row in rows}:
         logger.warning("Predictions whose id is not in the data, not scored: %d", len(unknown))
-    rows = [row for row in rows if is_ranked(row, questions)]
+    return by_id
+
+
+def _task(rows: list[Example], by_id: dict[str, Record]) -> str:
+    """A ranking has scores, and whole candidates or nothing as its answers. Bare texts follow the data."""
+    found = [(row, by_id[row["id"]].fields) for row in rows if row["id"] in by_id]
+    if not any("candidate_scores" in fields for _, fields in found):
+        return task_of(rows)
+    whole = (
+        "start" not in fields or (fields["start"], fields.get("end")) in candidate_spans(row) for row, fields in found
+    )
+    return "sentence" if all(whole) else "span"
+
+
+def _score_answered(rows: list[Example], by_id: dict[str, Record], task: str, questions: str) -> dict[str, float]:
+    rows = [row for row in rows if task == "span" or is_ranked(row, questions)]
     if missing := [row["id"] for row in rows if row["id"] not in by_id]:
         raise UsageError(f"{len(missing)} of {len(rows)} questions have no prediction; the first is {missing[0]}")
+    if task == "span":
+        return score_spans(rows, [{"answer": by_id[row["id"]].get("answer", str)} for row in rows], questions).metrics
     scored = [{"candidate_scores": _candidate_scores(row, by_id[row["id"]])} for row in rows]
     return score_rankings(rows, scored, questions).metrics
 

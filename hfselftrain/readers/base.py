@@ -1,5 +1,6 @@
 """What every reader offers."""
 
+import zlib
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,11 +14,13 @@ from ..data.loading import Source, load_examples
 from ..data.schema import OFFSET, TEXT, Example, iter_rows, join_candidates, make_example
 from ..data.sentences import Span
 from ..data.splits import column, distinct_passages, select_where
+from ..data.words import split_words
 from ..distributed import sharded_map
 from ..errors import UsageError
 from ..metrics.base import Evaluation
 from ..roles.base import Role
 
+VECTOR_SIZE = 256
 ANSWER_FEATURES = {
     "id": TEXT,
     "document": TEXT,
@@ -46,6 +49,7 @@ class Reading:
 
     answers: list[Answer]  # best first
     candidate_scores: list[float]  # logits, comparable between passages for one question
+    abstains: bool = False  # `answers` still holds the best guesses, if there are any
 
 
 class Reader(Role):
@@ -57,15 +61,22 @@ class Reader(Role):
     """
 
     name = "reader"
-    task: str
+    teaches_only = False  # true for a model that can label pairs, but not be the reader of a run
 
     @abstractmethod
     def read(self, rows: Sequence[Example], top_k: int = 1, within: Sequence[Span] | None = None) -> list[Reading]:
         """The `top_k` answers to each row's question; with `within`, only those in that part of its passage."""
 
-    @abstractmethod
     def question_vectors(self, questions: Sequence[str]) -> np.ndarray:
-        """(questions, size): the oracle measures diversity by their angles."""
+        """(questions, size): the oracle measures diversity by their angles. By default, hashed words."""
+        vectors = np.zeros((len(questions), VECTOR_SIZE), dtype=np.float32)
+        for vector, question in zip(vectors, questions, strict=True):
+            vector[[zlib.crc32(word.encode()) % VECTOR_SIZE for word in split_words(question)]] = 1
+        return vectors
+
+    def passage_scores(self, question: str, passages: Sequence[str]) -> list[float]:
+        context, spans = join_candidates(passages, "\n")
+        return self.read([make_example(context, question, candidates=spans, pooled=True)])[0].candidate_scores
 
     @abstractmethod
     def score_answers(self, rows: Sequence[Example], answers: Sequence[dict[str, Any]], questions: str) -> Evaluation:
@@ -83,7 +94,7 @@ class Reader(Role):
         """Set thresholds on dev. Called after each change of the weights."""
 
     def answer(self, question: str, text: str) -> dict[str, Any]:
-        """The best `answer` in the text, with its `start`, `end` and `score` (a probability)."""
+        """The best `answer` in the text, with its `start`, `end` and `score` (a probability). Empty if it abstains."""
         _check_texts(question, [text])
         row = make_example(text, question)
         found = _answer_row(row, self.read([row])[0])
@@ -96,8 +107,7 @@ class Reader(Role):
         _check_texts(question, passages)
         if not passages:
             return []
-        context, spans = join_candidates(passages, "\n")
-        scores = self.read([make_example(context, question, candidates=spans, pooled=True)])[0].candidate_scores
+        scores = self.passage_scores(question, passages)
         order = sorted(range(len(passages)), key=lambda index: -scores[index])
         return [{"corpus_id": index, "score": scores[index], "text": passages[index]} for index in order]
 
@@ -116,7 +126,7 @@ class Reader(Role):
         shares = np.split(softmax(np.concatenate(scores)), np.cumsum(list(map(len, scores)))[:-1])
         for answer, share, context in zip(answers, shares, column(passages, "context"), strict=True):
             answer.update(score=float(share.max()), context=context)
-        return sorted(answers, key=lambda answer: -answer["score"])[:limit]
+        return sorted((answer for answer in answers if answer["answer"]), key=lambda answer: -answer["score"])[:limit]
 
     def evaluate(self, examples: Source, questions: str = "auto") -> dict[str, float]:
         """The task's metrics on labelled examples. `questions` is the filter: auto, answerable, mixed or all."""
@@ -126,9 +136,6 @@ class Reader(Role):
         dataset = _with_questions(dataset)
         return self.score_answers(list(iter_rows(dataset)), list(iter_rows(self._answers(dataset))), questions)
 
-    def stored_settings(self) -> dict[str, Any]:
-        return {**super().stored_settings(), "task": self.task}
-
     def _answers(self, dataset: Dataset) -> Dataset:
         def answer_chunk(rows: list[Example]) -> list[dict[str, Any]]:
             return list(map(_answer_row, rows, self.read(rows)))
@@ -137,7 +144,7 @@ class Reader(Role):
 
 
 def _answer_row(row: Example, reading: Reading) -> dict[str, Any]:
-    best = reading.answers[0]
+    best = Answer(0, 0, 0.0) if reading.abstains else reading.answers[0]
     return {
         **{key: row[key] for key in ("id", "document", "question")},
         "answer": best.span.of(row["context"]),

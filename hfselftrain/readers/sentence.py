@@ -15,7 +15,7 @@ from .base import Answer, Reader, Reading
 
 
 class SentenceReader(Reader):
-    """A subclass gives `candidate_logits` and `question_vectors`; answers, losses and metrics follow."""
+    """A subclass gives `candidate_logits`; answers, losses and metrics follow."""
 
     task = "sentence"
     metric = "map"

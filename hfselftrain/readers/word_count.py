@@ -1,18 +1,14 @@
 """The word-overlap baselines."""
 
-import zlib
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from ..data.schema import Example, candidate_spans
 from ..data.words import STOP_WORDS, split_words
 from .sentence import SentenceReader
-
-VECTOR_SIZE = 256
 
 
 class WordCountReader(SentenceReader):
@@ -24,12 +20,6 @@ class WordCountReader(SentenceReader):
 
     def candidate_logits(self, rows: Sequence[Example]) -> list[Tensor]:
         return [torch.tensor(self._overlaps(row), dtype=torch.float64) for row in rows]
-
-    def question_vectors(self, questions: Sequence[str]) -> np.ndarray:
-        vectors = np.zeros((len(questions), VECTOR_SIZE), dtype=np.float32)
-        for vector, question in zip(vectors, questions, strict=True):
-            vector[[zlib.crc32(word.encode()) % VECTOR_SIZE for word in split_words(question)]] = 1
-        return vectors
 
     def stored_settings(self) -> dict[str, Any]:
         return {**super().stored_settings(), "rule": self.source}

@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any, get_args, get_origin
 
 import jsonargparse
 import yaml
@@ -97,6 +97,10 @@ def _field_types(section: Any) -> dict[str, Any]:
     return {field.name: field.type for field in dataclasses.fields(section)}
 
 
+def _is_dictionary(kind: Any) -> bool:
+    return any(get_origin(option) is dict for option in (kind, *get_args(kind)))
+
+
 def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Dotted keys and their values, down to the entries of free dictionaries such as `reader.training`."""
     for name, value in values.items():
@@ -108,11 +112,11 @@ def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
                 if part not in _field_types(kind):
                     _refuse_key(".".join(parts[:depth]), parts[depth:], kind)
                 kind = _field_types(kind)[part]
-            elif get_origin(kind) is dict:
+            elif _is_dictionary(kind):
                 kind = None
             else:
                 raise UsageError(f"unknown key '{key}': '{'.'.join(parts[:depth])}' takes one value")
-        if not (dataclasses.is_dataclass(kind) or get_origin(kind) is dict):
+        if not (dataclasses.is_dataclass(kind) or _is_dictionary(kind)):
             yield key, value
             continue
         try:
@@ -121,6 +125,8 @@ def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
             raise UsageError(f"{key} is {value!r}, which is not valid YAML") from error
         if not isinstance(value, Mapping | None):
             raise UsageError(f"{key} is {value!r}, but it is a section: set its keys, as in {key}.KEY=VALUE")
+        if not value and type(None) in get_args(kind):  # `lora: {}` switches it on, and `lora: null` off
+            yield key, value
         yield from _flatten(value or {}, f"{key}.")
 
 
@@ -138,6 +144,10 @@ def _refuse_key(section: str, rest: list[str], kind: Any) -> None:
 
 
 def _apply(parser: jsonargparse.ArgumentParser, settings: Any, key: str, value: Any) -> Any:
+    section, is_prompt, name = key.partition(".prompts.")
+    if is_prompt:  # not parsed: "Text: {passage}" is valid YAML
+        settings[f"{section}.prompts"] = {**settings[f"{section}.prompts"], name: value}
+        return settings
     text = os.fspath(value) if isinstance(value, str | os.PathLike) else json.dumps(value, default=str)
     try:
         return parser.parse_args([f"--{key}={text}"], namespace=settings)

@@ -6,24 +6,41 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..data.config import DataConfig
+from ..data.schema import iter_rows, task_of
 from ..oracle.config import OracleConfig
-from ..training.arguments import LoopConfig, SelfTrainingArguments
+from ..training.arguments import DATA_KEYS, LoopConfig, SelfTrainingArguments
 
 logger = logging.getLogger(__name__)
+
+DEFAULT_READERS = {
+    "sentence": "cross-encoder/ms-marco-MiniLM-L6-v2",
+    "span": "distilbert/distilbert-base-cased-distilled-squad",
+}
+DEFAULT_GENERATOR = "google/flan-t5-small"
+DEFAULT_TEACHER = "deepset/roberta-base-squad2"
 
 
 @dataclass
 class ReaderSection:
-    model: str = "attentive-reader"
+    model: str | None = None
+    train: bool = True
     config: dict[str, Any] = field(default_factory=dict)
+    lora: dict[str, Any] | None = None
     training: dict[str, Any] = field(default_factory=dict)
     update: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
 class GeneratorSection(ReaderSection):
-    model: str = "seq2seq-qg"
+    prompts: dict[str, str] = field(default_factory=dict)
     decoding: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class TeacherSection:
+    model: str | None = None
+    config: dict[str, Any] = field(default_factory=dict)
+    prompts: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -37,6 +54,7 @@ class Recipe:
     data: DataConfig = field(default_factory=DataConfig)
     reader: ReaderSection = field(default_factory=ReaderSection)
     generator: GeneratorSection = field(default_factory=GeneratorSection)
+    teacher: TeacherSection = field(default_factory=TeacherSection)
     oracle: OracleConfig = field(default_factory=OracleConfig)
     loop: LoopConfig = field(default_factory=LoopConfig)
 
@@ -45,10 +63,7 @@ class Recipe:
             output_dir=self.output_dir,
             overwrite=self.overwrite,
             seed=self.seed,
-            dev_size=self.data.dev_size,
-            max_train=self.data.max_train,
-            max_unlabeled=self.data.max_unlabeled,
-            word_vectors=self.data.word_vectors,
+            **{key: getattr(self.data, key) for key in DATA_KEYS},
             oracle=self.oracle,
             loop=self.loop,
             reader_training=self.reader.training,
@@ -64,21 +79,35 @@ class Recipe:
 
         # Imported last, so that a wrong key or path is reported before the slow import of torch.
         from ..generators.loading import load_generator
-        from ..readers.loading import load_reader
+        from ..readers.loading import load_reader, own_task
         from ..training.trainer import SelfTrainer
 
-        reader = load_reader(self.reader.model, self.task, config=self.reader.config)
-        generator = load_generator(self.generator.model, config=self.generator.config, decoding=self.generator.decoding)
+        labelled = next((data[part] for part in ("train", "dev", "test") if part in data), None)
+        task = self.task or (self.reader.model and own_task(self.reader.model))
+        task = task or task_of(() if labelled is None else iter_rows(labelled))
         if self.task is None:
-            logger.info("Task: %s.", reader.task)
+            logger.info("Task: %s. Set --task=sentence or --task=span to choose.", task)
+        reader = load_reader(self.reader.model or DEFAULT_READERS[task], task, **_given(self.reader))
+        generator = load_generator(self.generator.model or DEFAULT_GENERATOR, **_given(self.generator))
+        wants_teacher = self.loop.labels == "teacher" or (self.loop.labels is None and task == "span")
+        teacher = None
+        if self.loop.max_rounds and "unlabeled" in data and (self.teacher.model or wants_teacher):
+            teacher = load_reader(self.teacher.model or DEFAULT_TEACHER, train=False, **_given(self.teacher))
+        del labelled
         trainer = SelfTrainer(
             reader,
             generator,
             args,
-            train_dataset=data.pop("train"),  # popped, so that rows which the run leaves out are freed
+            train_dataset=data.pop("train", None),  # popped, so that rows which the run leaves out are freed
             unlabeled_dataset=data.pop("unlabeled", None),
             eval_dataset=data.get("dev"),
             test_dataset=data.get("test"),
+            teacher=teacher,
             data_sources=dataclasses.asdict(self.data),
         )
         return trainer.train()
+
+
+def _given(section: ReaderSection | TeacherSection) -> dict[str, Any]:
+    """The keys that the section's loader takes."""
+    return {key: value for key, value in vars(section).items() if key not in ("model", "training", "update")}

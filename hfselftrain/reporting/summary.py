@@ -50,6 +50,8 @@ def result_table(run: Path) -> str:
     for entry in metrics["rounds"]:
         scores = (cell(role, entry["round"], entry["dev"][role]) for role in ROLES)
         rows.append([f"round {entry['round']}", str(entry["selected"]), *scores])
+    if "teacher" in metrics:
+        rows.append(["teacher", "", format_score(keys["reader"], metrics["teacher"]["dev"][keys["reader"]]) + " ", ""])
     blocks = [f"{_align(rows)}\n* kept. The loop ended: {metrics['stop_reason']}."]
 
     for role in ROLES:
@@ -57,6 +59,8 @@ def result_table(run: Path) -> str:
             names = list(arms["self_trained"])
             body = [[arm, *(format_score(name, scores[name]) for name in names)] for arm, scores in arms.items()]
             blocks.append("\n".join(filter(None, [_align([[f"{role}, test", *names], *body]), verdict(metrics, role)])))
+    if metrics["data"].get("synthetic_dev"):
+        blocks.append("There were no labelled questions, so the dev scores are on synthetic ones.")
     if not metrics["reader"]["test"]:
         blocks.append("There is no test set, and dev also chose the round, so these scores may be optimistic.")
     return "\n\n".join(blocks)

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, TypeVar
 
 import torch
 from datasets import Dataset
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 from ..data.schema import Example
@@ -30,6 +30,7 @@ class Corpus:
     train: Dataset
     unlabeled: Dataset
     word_vectors: WordVectors | None = None
+    task: str = "sentence"
 
 
 class Role(ABC):
@@ -39,10 +40,12 @@ class Role(ABC):
     """
 
     name: ClassVar[str]  # "reader" or "generator"
+    task: str
     metric: str  # the dev score that picks the best round; higher is better
     model: PreTrainedModel | None = None
     source: str | None = None  # the name, Hub id or folder that it was loaded from
     is_trained = True  # false while it cannot do its task yet
+    trainable = True  # false to use it as it is
     default_training: Mapping[str, Any] = {}  # TrainingArguments fields for round 0
     default_update: Mapping[str, Any] = {}  # what differs after round 0
 
@@ -54,8 +57,12 @@ class Role(ABC):
         raise NotImplementedError(f"{type(self).__name__} has a model, so it needs features()")
 
     def collate(self, features: Sequence[Feature]) -> dict[str, Tensor]:
-        """A training batch, for which the model returns a `loss`."""
+        """A training batch, with its targets under `labels`."""
         raise NotImplementedError(f"{type(self).__name__} has a model, so it needs collate()")
+
+    def batch_loss(self, model: nn.Module, batch: dict[str, Tensor]) -> Tensor:
+        """The loss of a training batch. `model` is the role's own, as Accelerate has wrapped it."""
+        return model(**batch).loss
 
     def row_losses(self, rows: Sequence[Example]) -> Tensor:
         """(rows,) the loss of each row with its own answer; differentiable if there is a model."""
@@ -71,18 +78,22 @@ class Role(ABC):
 
     def settings(self) -> dict[str, Any]:
         """The role's section of a resolved recipe."""
-        return {"model": self.source or type(self).__name__}
+        return {"model": self.source or type(self).__name__, "train": self.trainable}
+
+    def plain_model(self) -> Any:
+        """The model as it is saved."""
+        return self.model
 
     def save_pretrained(self, folder: str | Path) -> None:
         """Write a folder that the role's loader opens."""
         Path(folder).mkdir(parents=True, exist_ok=True)
         if self.model is not None:
-            self.model.save_pretrained(folder)
+            self.plain_model().save_pretrained(folder)
         write_role_settings(Path(folder), {"role": self.name, **self.stored_settings()})
 
     def stored_settings(self) -> dict[str, Any]:
         """What loading needs beyond the model's own files."""
-        return {}
+        return {"task": self.task}
 
     @contextmanager
     def inference(self) -> Iterator[None]:
@@ -117,7 +128,8 @@ def in_batches(
     return results
 
 
-def pad(sequences: Sequence[Sequence[int]], value: int) -> Tensor:
-    """(sequences, longest), padded on the right."""
+def pad(sequences: Sequence[Sequence[float]], value: int, left: bool = False) -> Tensor:
+    """(sequences, longest)"""
     longest = max(map(len, sequences))
-    return torch.tensor([[*sequence, *[value] * (longest - len(sequence))] for sequence in sequences])
+    padded = ((sequence, [value] * (longest - len(sequence))) for sequence in sequences)
+    return torch.tensor([[*filling, *sequence] if left else [*sequence, *filling] for sequence, filling in padded])

@@ -50,6 +50,21 @@ def model_type(location: str) -> str | None:
     return PreTrainedConfig.get_config_dict(location)[0].get("model_type")
 
 
+def architecture_names(location: str) -> list[str]:
+    return PreTrainedConfig.get_config_dict(location)[0].get("architectures") or []
+
+
+def writes_text(location: str) -> bool:
+    heads = ("ForConditionalGeneration", "ForCausalLM", "LMHeadModel", "MTModel", "EncoderDecoderModel")
+    return any(name.endswith(heads) for name in architecture_names(location))
+
+
+def refuse_keys(name: str, role: str, **values: Any) -> None:
+    for key, value in values.items():
+        if value is not None:
+            raise UsageError(f"{role}.{key} is set, but '{name}' takes no {key}")
+
+
 @contextmanager
 def loading(location: str) -> Iterator[None]:
     """Turn a missing or damaged file into a message."""

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from transformers import PreTrainedConfig, PreTrainedModel
 
-from ..data.words import SPECIAL_WORDS
 from ..distributed import processes
-from ..errors import UsageError, check_keys
+from ..errors import UsageError
 from .base import Corpus, Role
+from .options import check_options
 from .storage import loading
 from .vocabulary import Vocabulary
 
@@ -88,22 +88,11 @@ class WordModelRole(Role):
         self.vocabulary.save_pretrained(folder)
 
     def _checked(self, options: Mapping[str, Any]) -> dict[str, Any]:
-        prefix = f"{self.name}.config."
         inherited = {field.name for field in dataclasses.fields(PreTrainedConfig)}
         defaults = {
             field.name: field.default
             for field in dataclasses.fields(self.config_class)
             if field.name not in inherited and not field.name.endswith("_token_id")
         }
-        check_keys(options, defaults, prefix)
-        for key, value in options.items():
-            if isinstance(defaults[key], bool):
-                valid, expected = isinstance(value, bool), "true or false"
-            elif isinstance(defaults[key], int):
-                least = len(SPECIAL_WORDS) + 1 if key.endswith("vocab_size") else 1
-                valid, expected = type(value) is int and value >= least, f"a whole number from {least}"
-            else:
-                valid, expected = type(value) in (int, float) and 0 <= value < 1, "a number from 0 to below 1"
-            if not valid:
-                raise UsageError(f"{prefix}{key} is {value!r}; it must be {expected}")
+        check_options(options, defaults, f"{self.name}.config.")
         return dict(options)

@@ -9,8 +9,9 @@ import numpy as np
 from datasets import Dataset, List, Value
 
 from ..data.schema import FEATURES, Example, answer_spans, to_dataset, with_answers
+from ..data.sentences import Span
 from ..data.splits import column
-from ..distributed import sharded_map
+from ..distributed import NUMBER, sharded_map
 from ..errors import UsageError
 from ..generators.base import Generator
 from ..oracle.config import OracleConfig
@@ -18,7 +19,6 @@ from ..oracle.heuristics import SideScores
 from ..readers.base import Answer, Reader
 from ..roles.base import Role
 
-NUMBER = Value("float64")
 VECTOR = {"vector": List(Value("float32"))}
 
 
@@ -39,18 +39,23 @@ def check_sides(reader: Reader, generator: Generator, oracle: OracleConfig) -> N
 
 
 def score_pool(
-    candidates: Sequence[Example], reader: Reader, generator: Generator, oracle: OracleConfig, labels: str
+    candidates: Sequence[Example], reader: Reader, generator: Generator, oracle: OracleConfig, by_reader: bool
 ) -> ScoredPool:
-    """`labels` is `source` (what the question was made from) or `reader` (the reader's best answer)."""
-    if not (oracle.needs or oracle.keep_top or labels == "reader"):
+    """With `by_reader` the reader's best answer replaces each candidate's own."""
+    if not (oracle.needs or oracle.keep_top or by_reader):
         return ScoredPool(list(candidates), np.ones(len(candidates), dtype=bool), {})
     roles: dict[str, Role] = {"qa": reader, "qg": generator}
-    width = oracle.top_answers
+    width, by_span = oracle.top_answers, reader.task == "span"
 
     def score_chunk(rows: list[Example]) -> list[dict[str, Any]]:
         readings = reader.read(rows, top_k=max(width, oracle.keep_top or 0))
-        if labels == "reader":
-            rows = [with_answers(row, [reading.answers[0].span]) for row, reading in zip(rows, readings, strict=True)]
+        if by_reader:
+            # A span is sought in the question's own sentence: over the whole passage a weak reader is lost.
+            labelling = reader.read(rows, within=[Span(**row["source"]) for row in rows]) if by_span else readings
+            rows = [
+                with_answers(row, [reading.answers[0].span]) if reading.answers else row
+                for row, reading in zip(rows, labelling, strict=True)
+            ]
         tops = [reading.answers[:width] for reading in readings]
         columns: dict[str, list[Any]] = {
             "answers": [row["answers"] for row in rows],
@@ -79,7 +84,7 @@ def score_pool(
         )
 
     probabilities = array("probabilities", fill=0.0)
-    probabilities /= probabilities.sum(axis=1, keepdims=True)
+    probabilities /= np.maximum(probabilities.sum(axis=1, keepdims=True), sys.float_info.min)
     return ScoredPool(
         [{**row, "answers": answers} for row, answers in zip(candidates, column(scored, "answers"), strict=True)],
         array("answerable"),

@@ -10,6 +10,7 @@ from ..errors import UsageError, check_at_least, check_choice, check_keys
 from ..oracle.config import OracleConfig
 
 Section = TypeVar("Section", OracleConfig, "LoopConfig")
+DATA_KEYS = ("dev_size", "max_train", "max_unlabeled", "max_generator_test", "word_vectors")  # under `data` in a recipe
 
 
 @dataclass
@@ -22,18 +23,27 @@ class LoopConfig:
     gold_size: int | None = None  # k2
     max_rounds: int = 4
     patience: int | None = 1
-    labels: str = "source"
+    labels: str | None = None
     monitor: str = "reader"
     candidates_per_pick: float = 4.0
     questions_per_source: int = 2
+    sample: bool = False
+    soft_labels: int = 8
+    min_teacher_probability: float = 0.0
     keep_picks: bool = False
+    end_on_gold: bool = False
+    start_share: float = 0.0
     gold_only: bool = True
 
     def __post_init__(self) -> None:
         counts = ("initial_size", "growth", "synthetic_size", "patience", "candidates_per_pick", "questions_per_source")
         check_at_least(1, self, *counts, prefix="loop.")
         check_at_least(0, self, "gold_size", "max_rounds", prefix="loop.")
-        check_choice("loop.labels", self.labels, ("source", "reader"))
+        check_at_least(1, self, "soft_labels", prefix="loop.")
+        check_choice("loop.labels", self.labels or "source", ("source", "reader", "teacher"))
+        for name in ("min_teacher_probability", "start_share"):
+            if not 0 <= getattr(self, name) < 1:
+                raise UsageError(f"loop.{name} is {getattr(self, name)}; it must be from 0 to below 1")
         check_choice("loop.monitor", self.monitor, ("reader", "generator", "both"))
 
     def quota(self, round: int) -> int:
@@ -64,13 +74,14 @@ class SelfTrainingArguments:
     reader_update: dict[str, Any] = field(default_factory=dict)
     generator_training: dict[str, Any] = field(default_factory=dict)
     generator_update: dict[str, Any] = field(default_factory=dict)
+    max_generator_test: int | None = None
 
     def __post_init__(self) -> None:
         self.output_dir = str(self.output_dir)
         self.word_vectors = self.word_vectors and str(self.word_vectors)
         self.oracle = _section(OracleConfig, self.oracle, "oracle.")
         self.loop = _section(LoopConfig, self.loop, "loop.")
-        check_at_least(1, self, "dev_size", "max_train", prefix="data.")
+        check_at_least(1, self, "dev_size", "max_train", "max_generator_test", prefix="data.")
         check_at_least(0, self, "max_unlabeled", prefix="data.")
 
     def check_output_dir(self) -> None:

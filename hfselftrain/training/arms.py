@@ -1,6 +1,7 @@
 """The end of a run: the gold-only control, and each arm's test scores."""
 
 import copy
+import dataclasses
 import itertools
 import logging
 from collections.abc import Sequence
@@ -26,6 +27,10 @@ class Update:
     round: int
     synthetic: list[Example]
     gold: list[Example]
+    closing_gold: list[Example]  # trained on alone, afterwards
+
+    def stages(self) -> list[list[Example]]:
+        return [self.synthetic + self.gold, *filter(None, [self.closing_gold])]
 
 
 def train_gold_only(learner: Learner, updates: Sequence[Update], gold: Sequence[Example]) -> tuple[Learner, list[dict]]:
@@ -42,11 +47,11 @@ def train_gold_only(learner: Learner, updates: Sequence[Update], gold: Sequence[
     history = []
     for update in updates:
         fresh = subsample(gold, len(update.synthetic), derive_seed(learner.seed, "gold_only", update.round))
-        rows = [*itertools.islice(itertools.cycle(fresh), len(update.synthetic)), *update.gold]
-        control.fit(rows, update.round, steps=learner.steps[update.round], label="Gold only, round")
-        history.append(
-            {"round": update.round, "steps": control.steps[update.round], "dev": control.check(update.round)}
-        )
+        stand_ins = list(itertools.islice(itertools.cycle(fresh), len(update.synthetic)))
+        stages = dataclasses.replace(update, synthetic=stand_ins).stages()
+        control.fit(stages, update.round, steps=learner.steps[update.round], label="Gold only, round")
+        steps = sum(control.steps[update.round])
+        history.append({"round": update.round, "steps": steps, "dev": control.check(update.round)})
     return control, history
 
 

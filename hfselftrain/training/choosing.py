@@ -31,7 +31,7 @@ def choose(
     reader: Reader,
     generator: Generator,
     oracle: OracleConfig,
-    labels: str,
+    by_reader: bool,
     known_questions: Sequence[str],
     seed: int,
 ) -> Choice:
@@ -39,7 +39,7 @@ def choose(
     if not candidates:
         return Choice([], [])
     chance = np.random.default_rng(seed)
-    pool = score_pool(candidates, reader, generator, oracle, labels)
+    pool = score_pool(candidates, reader, generator, oracle, by_reader)
     scores = judge(oracle, pool.sides, len(pool.rows), chance)
     rows = [
         {**row, "scores": {name: float(values[index]) for name, values in scores.items()}}

@@ -3,12 +3,13 @@
 import math
 import random
 from collections import Counter, deque
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from datasets import Dataset
 
-from ..data.schema import Example, normalise, pair_key
+from ..data.schema import Example, pair_key
 from ..data.sentences import Span
+from ..data.splits import column
 from ..generators.base import Generator
 from ..seeds import derive_seed
 
@@ -27,10 +28,15 @@ class CandidatePool:
         """These pairs are training data now, and are never candidates again."""
         self.known.update(map(pair_key, rows))
 
+    def withhold(self, passage_ids: Collection[str]) -> None:
+        """These passages are not handed out again."""
+        ids = column(self.passages, "passage_id")
+        self.queue = deque(index for index in self.queue if ids[index] not in passage_ids)
+
     def generate(self, generator: Generator, wanted: int, per_source: int, round: int) -> tuple[list[Example], dict]:
         """About `wanted` new candidates, or all that one pass over the text gives, and counts of what happened."""
         candidates: dict[tuple[str, str], Example] = {}
-        counts = Counter(passages=0, generated=0, blank=0, repeated=0)
+        counts = Counter(passages=0, generated=0, blank=0, answer_absent=0, given_away=0, repeated=0)
         while len(candidates) < wanted and counts["passages"] < len(self.queue):
             needed = math.ceil((wanted - len(candidates)) / per_source)
             sources: list[tuple[Example, Span]] = []
@@ -42,8 +48,8 @@ class CandidatePool:
             for row in generator.generate(sources, per_source, derive_seed(self.seed, round, counts["passages"])):
                 counts["generated"] += 1
                 key = pair_key(row)
-                if not normalise(row["question"]):
-                    counts["blank"] += 1
+                if fault := generator.fault(row):
+                    counts[fault] += 1
                 elif key in self.known or key in candidates:
                     counts["repeated"] += 1
                 else:

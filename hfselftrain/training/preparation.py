@@ -8,6 +8,7 @@ from ..data.schema import iter_rows, to_dataset
 from ..data.splits import (
     Splits,
     column,
+    cut_long_passages,
     distinct_passages,
     draw_over_passages,
     select_where,
@@ -15,8 +16,10 @@ from ..data.splits import (
     without_held_out,
 )
 from ..errors import UsageError
+from ..generators.base import Generator
 from ..metrics.answers import is_ranked
 from ..readers.base import Reader
+from ..scoring.candidates import check_sides
 from ..seeds import derive_seed
 from .arguments import SelfTrainingArguments
 
@@ -24,14 +27,14 @@ logger = logging.getLogger(__name__)
 
 
 def prepare_splits(
-    train: Dataset,
+    train: Dataset | None,
     dev: Dataset | None,
     test: Dataset | None,
     unlabeled: Dataset | None,
     reader: Reader,
     args: SelfTrainingArguments,
 ) -> tuple[Splits, dict[str, int]]:
-    """The splits, and counts of their sizes and of all that was left out."""
+    """The splits, and counts of their sizes and of all that was left out. With no labels at all, dev is empty."""
     counts: dict[str, int] = {}
 
     def note(key: str, before: Dataset, after: Dataset, message: str) -> Dataset:
@@ -40,22 +43,25 @@ def prepare_splits(
             logger.info(message, counts[key], len(before))
         return after
 
-    train = _questions(train, "data.train")
-    usable = select_where(train, map(reader.learns_from, iter_rows(train)))
-    train = note("train_without_answer", train, usable, "Left out %d of %d training questions: no correct candidate.")
-    if not len(train):
-        raise UsageError("no question in data.train has an answer")
-    if dev is None:
-        train, dev = split_off_dev(train, args.dev_size, derive_seed(args.seed, "dev"))
-    dev = _scorable(dev, "data.dev")
-    test = None if test is None else _scorable(test, "data.test")
-    train = draw_over_passages(train, args.max_train, derive_seed(args.seed, "train"))
+    if train is not None:
+        train = _questions(train, "data.train")
+        usable = select_where(train, map(reader.learns_from, iter_rows(train)))
+        message = "Left out %d of %d training questions: no correct candidate."
+        train = note("train_without_answer", train, usable, message)
+        if not any(answers["text"] for answers in column(train, "answers")):
+            raise UsageError("no question in data.train has an answer")
+        if dev is None:
+            train, dev = split_off_dev(train, args.dev_size, derive_seed(args.seed, "dev"))
+    train = draw_over_passages(train or to_dataset([]), args.max_train, derive_seed(args.seed, "train"))
+    dev = to_dataset([]) if dev is None else _scorable(dev, "data.dev", reader.task)
+    test = None if test is None else _scorable(test, "data.test", reader.task)
 
     if unlabeled is None and args.loop.max_rounds:
         logger.warning("There is no data.unlabeled, so only the supervised round is run.")
     pool = to_dataset([]) if unlabeled is None else distinct_passages(unlabeled)
     apart = without_held_out(pool, [dev] if test is None else [dev, test]) if len(pool) else pool
     pool = note("unlabeled_held_out", pool, apart, "Dropped %d of %d unlabeled passages: they are in dev or test.")
+    pool = cut_long_passages(pool)
     useful = select_where(pool, map(reader.can_choose_in, iter_rows(pool)))
     pool = note("unlabeled_one_sentence", pool, useful, "Skipped %d of %d unlabeled passages: only one sentence.")
     pool = draw_over_passages(pool, args.max_unlabeled, derive_seed(args.seed, "unlabeled"))
@@ -63,6 +69,32 @@ def prepare_splits(
     sizes = {"train": len(train), "dev": len(dev), "test": 0 if test is None else len(test), "unlabeled": len(pool)}
     logger.info("Questions: %(train)d train, %(dev)d dev, %(test)d test. Unlabeled passages: %(unlabeled)d.", sizes)
     return Splits(train, dev, test, pool), {**sizes, **counts}
+
+
+def check_roles(
+    reader: Reader, generator: Generator, teacher: Reader | None, args: SelfTrainingArguments, has_labels: bool
+) -> None:
+    """Refuse, before any training, models that cannot do what the settings ask of them."""
+    if reader.teaches_only:
+        raise UsageError(f"'{reader.source}' writes its answers, so it can be the teacher but not the reader")
+    for role in (reader, generator):
+        if not role.is_trained and not role.trainable:
+            raise UsageError(f"{role.name}.train is false, but '{role.source}' cannot do its task untrained")
+    if not has_labels and not generator.is_trained:
+        raise UsageError(
+            f"there is no data.train, and '{generator.source}' cannot ask without it; take a pretrained one"
+        )
+    if not args.loop.max_rounds:
+        return
+    check_sides(reader, generator, args.oracle)
+    if teacher is not None and args.loop.labels != "teacher":
+        raise UsageError(f"a teacher is given, but loop.labels is {args.loop.labels}; remove one of the two")
+    if args.loop.labels == "teacher" and (teacher is None or not teacher.is_trained):
+        raise UsageError("loop.labels is teacher, so teacher.model must name a model that can already answer")
+    if reader.task == "span" and teacher is not None and teacher.task != "span":
+        raise UsageError(f"the teacher '{teacher.source}' ranks sentences, so it cannot label spans")
+    if reader.task == "span" and args.loop.labels == "source" and not generator.proposes_answers:
+        raise UsageError(f"'{generator.source}' gives no answer spans; set loop.labels to reader or teacher")
 
 
 def _questions(dataset: Dataset, key: str) -> Dataset:
@@ -74,9 +106,9 @@ def _questions(dataset: Dataset, key: str) -> Dataset:
     return asked
 
 
-def _scorable(dataset: Dataset, key: str) -> Dataset:
+def _scorable(dataset: Dataset, key: str, task: str) -> Dataset:
     dataset = _questions(dataset, key)
-    if not any(map(is_ranked, iter_rows(dataset))):
+    if task == "sentence" and not any(map(is_ranked, iter_rows(dataset))):
         raise UsageError(
             f"no question in {key} can be scored: none has a correct candidate (and, if pooled, a wrong one)"
         )

@@ -9,7 +9,7 @@ import torch
 from tqdm.auto import tqdm
 from transformers import PrinterCallback, ProgressCallback, Trainer, TrainerCallback, TrainerState, TrainingArguments
 
-from ..distributed import has_accelerator, processes
+from ..distributed import has_accelerator, processes, supports_bf16
 from ..errors import UsageError, check_keys
 from ..roles.base import Feature, Role
 
@@ -24,13 +24,6 @@ OWNED_FIELDS = (
     "remove_unused_columns",
 )
 OWNED_PREFIXES = ("save_", "hub_")
-
-
-def supports_bf16() -> bool:
-    if has_accelerator():
-        return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
-    capabilities = torch.cpu.get_capabilities()
-    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
 
 def check_fields(fields: Mapping[str, Any], prefix: str) -> None:
@@ -58,6 +51,7 @@ def training_arguments(fields: Mapping[str, Any], output_dir: str, seed: int, se
         "logging_steps": 50,
         "ddp_find_unused_parameters": True,  # frozen embeddings get no gradient
         "prediction_loss_only": True,
+        "label_names": ["labels"],
     }
     # YAML reads `eval_strategy: no` as false.
     fields = {key: "no" if key.endswith("_strategy") and value is False else value for key, value in fields.items()}
@@ -97,6 +91,21 @@ class ProgressBar(TrainerCallback):
         self.bar.close()
 
 
+class RoleTrainer(Trainer):
+    """Trainer with the role's batches and loss."""
+
+    def __init__(self, role: Role, **arguments: Any) -> None:
+        super().__init__(model=role.model, data_collator=role.collate, **arguments)
+        self.role = role
+        self.model_accepts_loss_kwargs = False  # a role's loss is a mean, so Trainer divides by the accumulation steps
+
+    def compute_loss(
+        self, model: Any, inputs: Any, return_outputs: bool = False, num_items_in_batch: Any = None
+    ) -> Any:
+        loss = self.role.batch_loss(model, inputs)
+        return (loss, {}) if return_outputs else loss
+
+
 def take_steps(
     role: Role,
     features: list[Feature],
@@ -106,12 +115,11 @@ def take_steps(
     dev_features: list[Feature] | None = None,
 ) -> int:
     """Train the role's model in place, and return the number of optimiser steps."""
-    trainer = Trainer(
-        model=role.model,
+    trainer = RoleTrainer(
+        role,
         args=arguments,
         train_dataset=features,  # a list: the length sampler is 100 times slower on a lazy column
         eval_dataset=dev_features,
-        data_collator=role.collate,
         callbacks=list(callbacks),
     )
     trainer.remove_callback(PrinterCallback)

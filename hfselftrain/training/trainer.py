@@ -5,29 +5,34 @@ import logging
 import math
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
+from datasets import Dataset
 from transformers import TrainerCallback, set_seed
 
 from ..data.loading import Source, load_examples
-from ..data.schema import Example, iter_rows
+from ..data.schema import Example, iter_rows, to_dataset
+from ..data.splits import column, draw_over_passages, first_passages
 from ..data.vectors import load_word_vectors
 from ..errors import UsageError
-from ..generators.base import Generator
+from ..generators.base import Generator, describe_drops
 from ..readers.base import Reader
 from ..roles.base import Corpus
-from ..scoring.candidates import check_sides
 from ..seeds import derive_seed
-from .arguments import SelfTrainingArguments
+from .arguments import DATA_KEYS, SelfTrainingArguments
 from .arms import Update, evaluate_arms, measure_gain, train_gold_only
 from .callbacks import LoopState, SelfTrainerCallback
 from .choosing import choose, subsample
 from .learner import START, Learner
 from .pool import CandidatePool
-from .preparation import prepare_splits
+from .preparation import check_roles, prepare_splits
 from .run_folder import FORMAT, RunFolder
+from .teaching import teach
 
 logger = logging.getLogger(__name__)
+
+SYNTHETIC_DEV_SIZE = 200
 
 
 class SelfTrainer:
@@ -35,11 +40,12 @@ class SelfTrainer:
 
     The data sets are what `load_examples` gives or takes. Without `eval_dataset`, a dev set is split off
     the training questions. `callbacks` takes `SelfTrainerCallback`s, and `transformers.TrainerCallback`s
-    for the gradient steps. `data_sources` is recorded under `data` in the run's recipe.yaml.
+    for the gradient steps. A `teacher` is a stronger reader that labels the generated questions.
+    `data_sources` is recorded under `data` in the run's recipe.yaml.
 
         >>> trainer = SelfTrainer(
-        ...     reader=load_reader("attentive-reader"),
-        ...     generator=load_generator("seq2seq-qg"),
+        ...     reader=load_reader("cross-encoder/ms-marco-MiniLM-L6-v2", task="sentence"),
+        ...     generator=load_generator("google/flan-t5-small"),
         ...     args=SelfTrainingArguments(output_dir="runs/handbook"),
         ...     train_dataset=load_examples("questions.json"),
         ...     unlabeled_dataset=load_examples("docs/"),
@@ -52,25 +58,33 @@ class SelfTrainer:
         reader: Reader,
         generator: Generator,
         args: SelfTrainingArguments,
-        train_dataset: Source,
+        train_dataset: Source | None = None,
         unlabeled_dataset: Source | None = None,
         eval_dataset: Source | None = None,
         test_dataset: Source | None = None,
+        *,
+        teacher: Reader | None = None,
         callbacks: Sequence[SelfTrainerCallback | TrainerCallback] = (),
         data_sources: Mapping[str, Any] | None = None,
     ) -> None:
-        self.reader, self.generator, self.args = reader, generator, args
+        labels = args.loop.labels or ("source" if teacher is None else "teacher")
+        args = dataclasses.replace(args, loop=dataclasses.replace(args.loop, labels=labels))
+        self.reader, self.generator, self.teacher, self.args = reader, generator, teacher, args
         self.data_sources = dict(data_sources or {})
         self.callbacks = [callback for callback in callbacks if isinstance(callback, SelfTrainerCallback)]
         self.folder = RunFolder(args)
-        if args.loop.max_rounds:
-            check_sides(reader, generator, args.oracle)
+        check_roles(reader, generator, teacher, args, has_labels=train_dataset is not None)
 
-        dev, test, unlabeled = (
-            None if source is None else load_examples(source, split)
-            for source, split in ((eval_dataset, "validation"), (test_dataset, "test"), (unlabeled_dataset, "train"))
+        sources = [
+            (train_dataset, "train"),
+            (eval_dataset, "validation"),
+            (test_dataset, "test"),
+            (unlabeled_dataset, "train"),
+        ]
+        train, dev, test, unlabeled = (
+            None if source is None else load_examples(source, split) for source, split in sources
         )
-        self.splits, self.data_counts = prepare_splits(load_examples(train_dataset), dev, test, unlabeled, reader, args)
+        self.splits, self.data_counts = prepare_splits(train, dev, test, unlabeled, reader, args)
         self.learners = [
             Learner(
                 role,
@@ -79,6 +93,7 @@ class SelfTrainer:
                 dev=self.splits.dev,
                 seed=args.seed,
                 work_folder=self.folder.rounds,
+                start_share=args.loop.start_share,
                 callbacks=[callback for callback in callbacks if not isinstance(callback, SelfTrainerCallback)],
             )
             for role in (reader, generator)
@@ -94,7 +109,7 @@ class SelfTrainer:
         loop, seed = self.args.loop, self.args.seed
         self._begin()
         self._begin_round(0)
-        self._update(self.gold)
+        self._update([self.gold])
         self._end_round()
         for round in range(1, loop.max_rounds + 1):
             if self._should_stop():
@@ -107,8 +122,8 @@ class SelfTrainer:
             available = self.synthetic if loop.keep_picks else picks
             synthetic = subsample(available, loop.synthetic_size, derive_seed(seed, "synthetic", round))
             gold = subsample(self.gold, loop.gold_size, derive_seed(seed, "gold", round))
-            self.updates.append(Update(round, synthetic, gold))
-            self._update(synthetic + gold)
+            self.updates.append(Update(round, synthetic, gold, self.gold if loop.end_on_gold else []))
+            self._update(self.updates[-1].stages())
             self._end_round()
         return self._finish()
 
@@ -118,7 +133,9 @@ class SelfTrainer:
         vectors = load_word_vectors(self.args.word_vectors) if self.args.word_vectors else None
         for learner in self.learners:
             set_seed(derive_seed(self.args.seed, "prepare", learner.role.name))
-            learner.role.prepare(Corpus(self.splits.train, self.splits.unlabeled, vectors))
+            learner.role.prepare(Corpus(self.splits.train, self.splits.unlabeled, vectors, self.reader.task))
+        if not len(self.splits.dev):
+            self._make_dev()
         self.folder.create(self._recipe())
         self.folder.write_rows("synthetic.jsonl", [])
         self.metrics: dict[str, Any] = {
@@ -131,6 +148,29 @@ class SelfTrainer:
             if learner.role.model is not None and learner.role.is_trained:
                 self.metrics[learner.role.name]["start_dev"] = learner.check(START)
                 self.folder.write_role(learner.role)
+        if self.teacher is not None and self.teacher.task == self.reader.task:
+            scores = self.teacher.evaluation(self.splits.dev).metrics
+            self.metrics["teacher"] = {"dev": scores}
+            logger.info("The teacher's dev %s is %.4g.", self.reader.metric, scores[self.reader.metric])
+
+    def _make_dev(self) -> None:
+        """With no labelled question at all, dev is generated, from passages that training then leaves alone."""
+        passages = len(self.splits.unlabeled)
+        if passages < 2:
+            raise UsageError("with no labelled questions, data.unlabeled must hold at least two passages")
+        size = self.args.dev_size or SYNTHETIC_DEV_SIZE
+        held_out = draw_over_passages(self.splits.unlabeled, max(1, min(size, passages // 5)), self.args.seed)
+        rows = list(self.generator.ask_all(held_out, size, self.args.seed))
+        if self.teacher is not None:
+            rows, _ = teach(self.teacher, rows, self.reader.task, self.args.loop)
+        if not rows:
+            raise UsageError("the generator gave no usable question for a dev set; give data.dev or data.train")
+        self.pool.withhold(set(column(held_out, "passage_id")))
+        self.splits.dev = to_dataset(rows)
+        for learner in self.learners:
+            learner.dev = self.splits.dev
+        self.data_counts |= {"dev": len(rows), "synthetic_dev": len(rows)}
+        logger.warning("There are no labelled questions, so dev scores are on %d synthetic ones.", len(rows))
 
     def _begin_round(self, round: int) -> None:
         self.state.round = round
@@ -144,9 +184,15 @@ class SelfTrainer:
         self.record["seconds"][stage] = round(self.clock - before, 1)
 
     def _generate(self, wanted: int) -> list[Example]:
-        per_source = self.args.loop.questions_per_source
-        candidates, self.record["candidates"] = self.pool.generate(self.generator, wanted, per_source, self.state.round)
+        loop = self.args.loop
+        with self.generator.sampling() if loop.sample else nullcontext():
+            candidates, counts = self.pool.generate(self.generator, wanted, loop.questions_per_source, self.state.round)
         self._lap("generate")
+        if self.teacher is not None:
+            candidates, dropped = teach(self.teacher, candidates, self.reader.task, loop)
+            counts |= {reason: counts.get(reason, 0) + count for reason, count in dropped.items()}
+            self._lap("teach")
+        self.record["candidates"] = counts
         return candidates
 
     def _select(self, candidates: list[Example], quota: int) -> list[Example]:
@@ -157,7 +203,7 @@ class SelfTrainer:
             reader=self.reader,
             generator=self.generator,
             oracle=self.args.oracle,
-            labels=self.args.loop.labels,
+            by_reader=self.args.loop.labels == "reader",
             known_questions=[row["question"] for row in self.gold + self.synthetic],
             seed=derive_seed(self.args.seed, "oracle", round),
         )
@@ -170,25 +216,24 @@ class SelfTrainer:
         self.folder.write_rows(f"rounds/{round}/candidates.jsonl", marked)
         self.folder.write_rows("synthetic.jsonl", self.synthetic)
         if not choice.picks:
-            funnel = "{generated} generated: {blank} blank, {repeated} repeated, {unanswerable} outside oracle.keep_top"
-            self.state.stop_reason = (
-                f"round {round} had no new candidate ({funnel.format(**self.record['candidates'])})"
-            )
+            counts = self.record["candidates"]
+            funnel = f"{counts['generated']} generated; dropped: {describe_drops(counts)}"
+            self.state.stop_reason = f"round {round} had no new candidate ({funnel})"
         for callback in self.callbacks:
             callback.on_select(self.state, choice.candidates, choice.picks)
         self._lap("select")
         return choice.picks
 
-    def _update(self, rows: list[Example]) -> None:
+    def _update(self, stages: list[list[Example]]) -> None:
         for learner in self.learners:
-            learner.fit(rows, self.state.round)
+            learner.fit(stages, self.state.round)
             self._lap(learner.role.name)
 
     def _end_round(self) -> None:
         round = self.state.round
         dev = {learner.role.name: learner.check(round) for learner in self.learners}
         self._lap("evaluate")
-        steps = {learner.role.name: learner.steps.get(round, 0) for learner in self.learners}
+        steps = {learner.role.name: sum(learner.steps[round]) for learner in self.learners}
         self.state.history.append({**self.record, "steps": steps, "dev": dev})
         for learner in self.learners:
             self.metrics[learner.role.name]["best_round"] = learner.best_round
@@ -223,7 +268,7 @@ class SelfTrainer:
         self.metrics["stop_reason"] = self.state.stop_reason
         for learner in self.learners:
             if self.splits.test is not None:
-                self._test(learner)
+                self._test(learner, self.splits.test)
             learner.restore(learner.weights[learner.best_round])
         self.folder.write_metrics(self.metrics)
         self.folder.write_cards()
@@ -232,14 +277,16 @@ class SelfTrainer:
             callback.on_train_end(self.state, metrics)
         return metrics
 
-    def _test(self, learner: Learner) -> None:
+    def _test(self, learner: Learner, test: Dataset) -> None:
         role, control = learner.role, None
+        if role is self.generator:
+            test = first_passages(test, self.args.max_generator_test)
         result = self.metrics[role.name]
-        was_updated = bool(self.updates) and role.model is not None
-        if was_updated and self.args.loop.gold_only:
+        was_updated = any(any(learner.steps[update.round]) for update in self.updates)
+        if was_updated and self.args.loop.gold_only and self.gold:
             control, history = train_gold_only(learner, self.updates, self.gold)
             result["gold_only"] = {"best_round": control.best_round, "rounds": history}
-        arms = evaluate_arms(learner, control, self.splits.test)
+        arms = evaluate_arms(learner, control, test)
         result["test"] = {name: evaluation.metrics for name, evaluation in arms.items()}
         if was_updated:
             result["gain"] = measure_gain(arms, role.metric, derive_seed(self.args.seed, "gain"))
@@ -248,7 +295,8 @@ class SelfTrainer:
 
     def _recipe(self) -> dict[str, Any]:
         args = self.args
-        limits = {key: getattr(args, key) for key in ("dev_size", "max_train", "max_unlabeled", "word_vectors")}
+        limits = {key: getattr(args, key) for key in DATA_KEYS}
+        teacher = {} if self.teacher is None else self.teacher.settings()
         roles = {
             learner.role.name: {**learner.role.settings(), "training": learner.training, "update": learner.update}
             for learner in self.learners
@@ -259,6 +307,7 @@ class SelfTrainer:
             "seed": args.seed,
             "data": {**self.data_sources, **limits},
             **roles,
+            "teacher": {key: value for key, value in teacher.items() if key in ("model", "config", "prompts")},
             "oracle": dataclasses.asdict(args.oracle),
             "loop": dataclasses.asdict(args.loop),
         }

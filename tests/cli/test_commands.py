@@ -71,7 +71,7 @@ def test_convert_gives_what_it_reads(cli, labels):
     ("arguments", "message"),
     [
         ("", "required: COMMAND"),
-        ("train", "data.train is not set"),
+        ("train", "there is no data"),
         ("train nothing", "neither a file nor a shipped recipe"),
         ("train --data.train=gone.json", "data.train: gone.json: no such file"),
         ("train --data.train", "needs a value"),

@@ -82,7 +82,8 @@ def test_neither_a_constant_nor_the_position_beats_chance_on_trecqa(name):
 def test_squads_id_to_answer_predictions():
     examples = facts(4)
     answers = {row["id"]: row["answers"]["text"][0] for row in examples}
-    assert evaluate_predictions(examples, answers)["map"] == 1
+    assert evaluate_predictions(examples, answers)["f1"] == 100
+    assert evaluate_predictions(examples, answers, task="sentence")["map"] == 1
     answers.popitem()
     with pytest.raises(UsageError, match="1 of 8 questions have no prediction"):
         evaluate_predictions(examples, answers)

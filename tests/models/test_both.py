@@ -11,8 +11,7 @@ from hfselftrain.data.schema import make_example, to_dataset
 from hfselftrain.data.sentences import Span
 from hfselftrain.data.words import split_words
 from hfselftrain.roles.base import Corpus
-from hfselftrain.training.steps import take_steps, training_arguments
-from tests.support import facts, prepared, rows_of, run_python, tiny_generator, tiny_reader
+from tests.support import facts, fit, prepared, rows_of, run_python, tiny_generator, tiny_reader
 
 ROLES = {
     "reader": lambda: tiny_reader(dropout=0.0, position_features=True),
@@ -43,9 +42,7 @@ def test_overfits_a_small_batch_and_every_parameter_moves(role, tmp_path):
     rows = rows_of(facts(4))[::2]
     before = {name: value.clone() for name, value in role.model.named_parameters()}
     assert role.row_losses(rows).mean() > 0.9
-    fields = {"max_steps": 120, "learning_rate": 0.02, "lr_scheduler_type": "constant"}
-    features = [feature for row in rows for feature in role.features(row)]
-    take_steps(role, features, training_arguments(fields, str(tmp_path), 0, ""), "")
+    fit(role, rows, tmp_path)
     assert role.row_losses(rows).max() < 0.05
     assert role.evaluate(to_dataset(rows))[role.metric] == pytest.approx({"map": 1, "bleu4": 100}[role.metric])
     assert [name for name, value in role.model.named_parameters() if value.equal(before[name])] == []

@@ -37,6 +37,12 @@ def test_flags_override_single_keys_of_a_file(tmp_path):
     assert (recipe.output_dir, recipe.data.train) == ("007", "2024")
 
 
+def test_prompts_stay_text_and_lora_is_switched_on_and_off():
+    recipe = load_recipe(None, {"generator.prompts.question": "Ask: {sentence}", "reader.lora.r": "4"})
+    assert (recipe.generator.prompts, recipe.reader.lora) == ({"question": "Ask: {sentence}"}, {"r": 4})
+    assert [load_recipe(None, {"reader.lora": text}).reader.lora for text in ("{}", "null")] == [{}, None]
+
+
 def test_a_runs_recipe_loads_again(trained, run):
     recipe = load_recipe(run / "recipe.yaml", {})
     assert (recipe.loop, recipe.oracle) == (trained.args.loop, trained.args.oracle)

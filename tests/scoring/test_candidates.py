@@ -11,7 +11,9 @@ from tests.support import facts, rows_of
 def test_scores_are_each_models_own_losses(trained, labels):
     reader, generator = trained.reader, trained.generator
     rows = [with_answers(row, candidate_spans(row)[:1]) for row in rows_of(facts(3, seed=7))]
-    pool = score_pool(rows, reader, generator, OracleConfig(heuristics=["loss", "ecio"], top_answers=2), labels)
+    pool = score_pool(
+        rows, reader, generator, OracleConfig(heuristics=["loss", "ecio"], top_answers=2), labels == "reader"
+    )
     for index, row in enumerate(rows):
         with torch.no_grad():
             top = reader.candidate_logits([row])[0].softmax(0).topk(2)
@@ -27,5 +29,5 @@ def test_scores_are_each_models_own_losses(trained, labels):
 def test_keep_top_marks_labels_that_the_reader_ranks_low(trained):
     (row, *_) = rows_of(facts(1))
     ranked = [with_answers(row, [answer.span]) for answer in trained.reader.read([row], top_k=3)[0].answers]
-    pool = score_pool(ranked, trained.reader, trained.generator, OracleConfig(keep_top=2), "source")
+    pool = score_pool(ranked, trained.reader, trained.generator, OracleConfig(keep_top=2), False)
     assert pool.answerable.tolist() == [True, True, False]

@@ -39,9 +39,9 @@ def fits(monkeypatch):
     """(label, role, round, rows) of each call to train."""
     calls, fit = [], Learner.fit
 
-    def recorded(self, rows, round, **options):
-        calls.append((options.get("label"), self.role.name, round, list(rows)))
-        fit(self, rows, round, **options)
+    def recorded(self, stages, round, **options):
+        calls.extend((options.get("label"), self.role.name, round, rows) for rows in stages)
+        fit(self, stages, round, **options)
 
     monkeypatch.setattr(Learner, "fit", recorded)
     return calls
@@ -135,6 +135,13 @@ def test_updates_mix_k1_synthetic_and_k2_gold_rows_and_the_control_takes_as_many
         assert mixes("Gold only, round", role) == [(0, 30), (0, 35)]
         steps = [entry["steps"] for entry in metrics[role]["gold_only"]["rounds"]]
         assert steps == [entry["steps"][role] for entry in metrics["rounds"][1:]]
+
+
+def test_rounds_may_keep_earlier_picks_and_end_on_gold_and_the_control_follows(tmp_path, fits):
+    loop = {"keep_picks": True, "end_on_gold": True, "gold_size": 0}
+    tiny_trainer(tmp_path, loop=loop, data={"test_dataset": facts(3, seed=3)}).train()
+    sizes = [len(rows) for _, name, _, rows in fits if name == "reader"]
+    assert sizes == [32, *[4, 32, 12, 32] * 2]
 
 
 def test_held_out_and_one_sentence_passages_stay_out_of_the_pool(tmp_path, caplog):

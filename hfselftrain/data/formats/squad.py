@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ..records import Origin, Record
-from ..schema import SYNTHETIC_COLUMNS, Example, make_example
+from ..schema import SYNTHETIC_COLUMNS, TEACHER_ANSWERS, Example, make_example
 from ..sentences import Span
 
 
@@ -43,6 +43,11 @@ def read_flat(records: Iterable[Record], origin: Origin) -> Iterator[Example]:
         if all(record.fields.get(column) is not None for column in SYNTHETIC_COLUMNS):
             source = _span(Record(record.fields["source"], f"{record.place}, source"), context)
             row.update(round=record.get("round", int), source=source._asdict(), scores=record.get("scores", dict))
+        if record.fields.get("teacher_answers") is not None:
+            soft = [
+                (*_span(item, context), item.get("probability", float)) for item in record.children("teacher_answers")
+            ]
+            row["teacher_answers"] = {key: [item[at] for item in soft] for at, key in enumerate(TEACHER_ANSWERS)}
         yield row
 
 

@@ -1,0 +1,54 @@
+"""Finding a generated answer in its passage, and cutting a passage down to the part that matters."""
+
+import re
+from collections.abc import Callable
+
+from .schema import Example, candidate_spans, normalise
+from .sentences import Span
+
+
+def splits_word(text: str, offset: int) -> bool:
+    """Whether the offset is inside a word. Scripts without case, such as Chinese, may be cut anywhere."""
+    pair = text[offset - 1 : offset + 1] if offset else ""
+    return len(pair) == 2 and all(letter.islower() or letter.isupper() or letter.isdigit() for letter in pair)
+
+
+def locate(answer: str, context: str, within: Span) -> Span | None:
+    """Where the answer stands in that part of the context, as whole words.
+
+    Case, spacing and punctuation may differ, as they do after a model's tokenizer.
+    """
+    answer, key = answer.strip(), normalise(answer)
+    if not key:
+        return None
+    found = [Span(*match.span()) for match in re.compile(re.escape(answer)).finditer(context, *within)]
+    letters = [(letter, offset) for offset in range(*within) for letter in normalise(context[offset])]
+    for match in re.finditer(f"(?={re.escape(key)})", "".join(letter for letter, _ in letters)):
+        start, end = letters[match.start()][1], letters[match.start() + len(key) - 1][1] + 1
+        # A sign at the edge belongs to the answer if both have it: "$20", "5%".
+        start -= start > within.start and not normalise(answer[0]) and context[start - 1] == answer[0]
+        end += end < within.end and not normalise(answer[-1]) and context[end] == answer[-1]
+        found.append(Span(start, end))
+    return next((span for span in found if not any(splits_word(context, edge) for edge in span)), None)
+
+
+def gives_away(question: str, answer: str) -> bool:
+    return locate(answer, question, Span(0, len(question))) is not None
+
+
+def surroundings(passage: Example, source: Span, fits: Callable[[Span], bool]) -> Span:
+    """The source, widened by whole sentences for as long as it `fits`; earlier ones first, as pronouns look back."""
+    sentences = candidate_spans(passage)
+    before = [span.start for span in sentences if span.start < source.start]
+    after = [span.end for span in reversed(sentences) if span.end > source.end]
+    window = source
+    while before or after:
+        if before and fits(wider := Span(before.pop(), window.end)):
+            window = wider
+        else:
+            before = []
+        if after and fits(wider := Span(window.start, after.pop())):
+            window = wider
+        else:
+            after = []
+    return window

@@ -1,0 +1,152 @@
+"""A pretrained seq2seq, causal or chat model in the generator's role."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..data.locating import locate, surroundings
+from ..data.schema import Example, answer_spans, candidate_spans
+from ..data.sentences import Span
+from ..errors import check_choice
+from ..roles.base import Corpus, Feature
+from ..roles.text_model import ANSWER_PROMPT, TextModelRole
+from .base import Draft, Generator
+from .decoding import Decodes, generation_config
+
+ANSWER_FIRST, QUESTION_FIRST = "answer-first", "question-first"
+PAIR = re.compile(r"answer:(?P<answer>.*?)question:(?P<question>.*)", re.IGNORECASE)
+MAX_QUESTION_TOKENS = 48
+
+
+class PromptedGenerator(Decodes, TextModelRole, Generator):
+    """For `span` it gives the answer too, in one of two orders.
+
+    `answer-first` writes "answer: ... question: ..." in one pass, a form that it must be tuned to.
+    `question-first` asks, then answers its own question: an instruction-tuned model does that as it is.
+    """
+
+    proposes_answers = True
+    default_options = {"max_length": 512, "context_length": 96, "order": "auto"}
+    default_prompts = {
+        "question": "Text: {passage}\n\nWrite a question that this sentence answers: {sentence}",
+        "answer": ANSWER_PROMPT,
+        "pair": "Text: {passage}\n\nGive an answer from this sentence, then its question: {sentence}",
+    }
+    placeholders = {
+        "question": ("sentence", "passage"),
+        "answer": ("question", "passage", "sentence"),
+        "pair": ("sentence", "passage"),
+    }
+    default_decoding = {
+        "do_sample": False,
+        "num_beams": 2,
+        "length_penalty": 1.0,
+        "min_new_tokens": 2,
+        "max_new_tokens": 48,
+        "no_repeat_ngram_size": 0,
+        "temperature": 0.9,
+        "top_k": 20,
+    }
+    default_training = {
+        "learning_rate": 3e-4,
+        "num_train_epochs": 3,
+        "per_device_train_batch_size": 8,
+        "warmup_steps": 0.1,
+    }
+    default_update = {"learning_rate": 1e-4, "num_train_epochs": 0}
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        check_choice("generator.config.order", self.options["order"], ("auto", ANSWER_FIRST, QUESTION_FIRST))
+
+    @property
+    def writes_pairs(self) -> bool:
+        return self.task == "span" and self.options["order"] == ANSWER_FIRST
+
+    def prepare(self, corpus: Corpus) -> None:
+        super().prepare(corpus)
+        self.task = corpus.task
+        if self.task == "span" and self.options["order"] == "auto" and self.trainable and len(corpus.train):
+            self.options["order"] = self.given["order"] = ANSWER_FIRST
+            self.is_trained = False
+
+    def features(self, row: Example) -> list[Feature]:
+        question, features = self.shortened(" ".join(row["question"].split()), MAX_QUESTION_TOKENS), []
+        for source, answer in self._sources(row).items():
+            texts = self._texts(row, source)
+            if self.writes_pairs:
+                target = f"answer: {answer} question: {question}"
+                features.append(self.instance(self.prompt_ids("pair", **texts), target))
+                continue
+            features.append(self.instance(self.prompt_ids("question", **texts), question))
+            if self.task == "span":
+                features.append(self.instance(self.prompt_ids("answer", question=question, **texts), answer))
+        return features
+
+    def row_losses(self, rows: Sequence[Example]) -> Tensor:
+        """The mean token loss of what it would write for each row."""
+        groups = list(map(self.features, rows))
+        losses = self.mean_token_losses([feature for group in groups for feature in group])
+        return torch.stack([part.mean() for part in losses.split(list(map(len, groups)))])
+
+    def draft(self, passages: Sequence[Example], sources: Sequence[Span], count: int) -> list[list[Draft]]:
+        texts = list(map(self._texts, passages, sources))
+        prompts = [self.prompt_ids("pair" if self.writes_pairs else "question", **item) for item in texts]
+        groups = [
+            [item.text for item in group] for group in self.write(prompts, generation_config(self.decoding, count))
+        ]
+        if self.task != "span":
+            return [
+                [Draft(_typed(text), source) for text in group] for group, source in zip(groups, sources, strict=True)
+            ]
+        pairs = (
+            [list(map(_split_pair, group)) for group in groups] if self.writes_pairs else self._answered(groups, texts)
+        )
+        return [
+            [Draft(_typed(question), locate(answer, passage["context"], source)) for question, answer in group]
+            for group, passage, source in zip(pairs, passages, sources, strict=True)
+        ]
+
+    def _answered(self, groups: list[list[str]], texts: list[dict[str, str]]) -> list[list[tuple[str, str]]]:
+        prompts = [
+            self.prompt_ids("answer", question=question, **item)
+            for group, item in zip(groups, texts, strict=True)
+            for question in group
+        ]
+        greedy = generation_config({**self.decoding, "do_sample": False, "num_beams": 1, "min_new_tokens": 1})
+        answers = iter(self.write(prompts, greedy))
+        return [[(question, next(answers)[0].text) for question in group] for group in groups]
+
+    def _sources(self, row: Example) -> dict[Span, str]:
+        """Each sentence, or run of sentences, that holds an answer, with the first answer in it."""
+        sources: dict[Span, str] = {}
+        for answer in answer_spans(row):
+            held = list(filter(answer.overlaps, candidate_spans(row))) or [answer]
+            text = self.shortened(" ".join(answer.of(row["context"]).split()), self.max_length // 8)
+            sources.setdefault(Span(held[0].start, held[-1].end), text)
+        return sources
+
+    def _texts(self, passage: Example, source: Span) -> dict[str, str]:
+        """What fills a prompt. The two leave room for its own words and for the output."""
+        context, room = passage["context"], self.max_length // 3
+        fits = self.fitting(context, min(room, self.options["context_length"]))
+        around = source if passage["pooled"] else surroundings(passage, source, fits)
+        return {
+            "sentence": self.shortened(source.of(context), room),
+            "passage": self.shortened(around.of(context), room),
+        }
+
+
+def _split_pair(text: str) -> tuple[str, str]:
+    parts = PAIR.search(text)
+    return (parts["question"], parts["answer"]) if parts else ("", "")
+
+
+def _typed(text: str) -> str:
+    """The question alone: a chat model may put a label or quotes around it, or go on after it."""
+    text = re.sub(r"^\W*(?:question|q)\s*:\W*?\s+", "", text.strip(), flags=re.IGNORECASE)
+    question = re.match(r"[^?？]*[?？]?", text)[0].strip()  # type: ignore[index]
+    return question.removeprefix('"') if question.count('"') % 2 else question

@@ -1,0 +1,108 @@
+"""A cross-encoder, or any encoder with a new head, that scores each candidate beside the question."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import AutoModelForSequenceClassification, PreTrainedConfig
+
+from ..data.schema import Example, candidate_labels, candidate_spans, teacher_answers
+from ..roles.base import Feature, pad
+from .encoder import TOKENS_PER_BATCH, EncoderReader
+from .sentence import SentenceReader
+
+NO_CANDIDATE = -1e9
+
+
+class CrossEncoderReader(EncoderReader, SentenceReader):
+    lora_task = "SEQ_CLS"
+    default_options = {"max_length": 256, "max_wrong_candidates": 11}
+    default_training = {
+        "learning_rate": 3e-5,
+        "num_train_epochs": 2,
+        "per_device_train_batch_size": 8,
+        "warmup_steps": 0.1,
+    }
+    default_update = {"num_train_epochs": 1}
+
+    def model_class(self, config: PreTrainedConfig) -> Any:
+        is_classifier = any(name.endswith("ForSequenceClassification") for name in config.architectures or ())
+        if not is_classifier or config.num_labels > 2:
+            config.num_labels = 1
+        if getattr(config, "pad_token_id", None) is None:  # a decoder finds its last token by it
+            config.pad_token_id = self.pad_id
+        return AutoModelForSequenceClassification
+
+    def candidate_logits(self, rows: Sequence[Example]) -> list[Tensor]:
+        groups = list(map(self._candidate_windows, rows))
+        windows = [window for group in groups for window in group]
+        scores = torch.stack(self.run(windows, lambda inputs: _relevance(self.model(**inputs).logits)))
+        return [
+            _best_window(part, torch.tensor([window["text"] for window in group]), len(candidate_spans(row)))
+            for row, group, part in zip(rows, groups, scores.split(list(map(len, groups))), strict=True)
+        ]
+
+    def features(self, row: Example) -> list[Feature]:
+        if not self.learns_from(row):
+            return []
+        candidates, windows = candidate_spans(row), self._candidate_windows(row)
+        shares = [0.0] * len(candidates)
+        for answer, probability in teacher_answers(row):
+            for index, candidate in enumerate(candidates):
+                shares[index] += probability * answer.overlaps(candidate)
+        return [
+            {
+                "input_ids": max((window["input_ids"] for window in windows), key=len),
+                "windows": [{**window, "offsets": None} for window in windows],
+                "labels": shares if any(shares) else list(map(float, candidate_labels(row))),
+                "soft": any(shares),
+            }
+        ]
+
+    def collate(self, features: Sequence[Feature]) -> dict[str, Tensor]:
+        """All windows of the batch in one list, longest first; `slots` leads each back to its row and candidate."""
+        labels = pad([feature["labels"] for feature in features], 0)
+        placed = []
+        for row, feature in enumerate(features):
+            wrong = [index for index in torch.randperm(len(feature["labels"])).tolist() if not feature["labels"][index]]
+            left_out = set(wrong[self.options["max_wrong_candidates"] :])
+            kept = (window for window in feature["windows"] if window["text"] not in left_out)
+            placed += [(window, row * labels.shape[1] + window["text"]) for window in kept]
+        windows, slots = zip(*sorted(placed, key=lambda item: -len(item[0]["input_ids"])), strict=True)
+        soft = torch.tensor([feature["soft"] for feature in features])
+        return {**self.inputs(windows), "slots": torch.tensor(slots), "labels": labels, "soft": soft}
+
+    def batch_loss(self, model: nn.Module, batch: dict[str, Tensor]) -> Tensor:
+        inputs = dict(batch)
+        slots, labels, soft = (inputs.pop(name) for name in ("slots", "labels", "soft"))
+        scores = torch.cat([_relevance(model(**part).logits) for part in _by_length(inputs)])
+        chances = _best_window(scores, slots, labels.numel()).view_as(labels).log_softmax(-1)  # (rows, candidates)
+        any_correct = chances.masked_fill(labels == 0, NO_CANDIDATE).logsumexp(-1)
+        like_teacher = (labels * chances).sum(-1) / labels.sum(-1)
+        return -torch.where(soft, like_teacher, any_correct).mean()
+
+    def _candidate_windows(self, row: Example) -> list[Feature]:
+        return self.windows(row["question"], [span.of(row["context"]) for span in candidate_spans(row)])
+
+
+def _relevance(logits: Tensor) -> Tensor:
+    """(windows, 1 or 2) -> (windows,)"""
+    return logits[:, 0] if logits.shape[1] == 1 else logits[:, 1] - logits[:, 0]
+
+
+def _best_window(scores: Tensor, candidates: Tensor, count: int) -> Tensor:
+    """(windows,) -> (count,)"""
+    return scores.new_full((count,), NO_CANDIDATE).scatter_reduce(0, candidates.to(scores.device), scores, "amax")
+
+
+def _by_length(inputs: dict[str, Tensor]) -> list[dict[str, Tensor]]:
+    """On a CPU, parts of a length-sorted batch, each without its padding: that is half of the work."""
+    if inputs["input_ids"].device.type != "cpu" or torch.distributed.is_initialized():  # DDP wants one forward pass
+        return [inputs]
+    lengths, parts, start = inputs["attention_mask"].sum(-1).tolist(), [], 0
+    while start < len(lengths):
+        end = start + max(1, TOKENS_PER_BATCH // 2 // lengths[start])
+        parts.append({name: tensor[start:end, : lengths[start]] for name, tensor in inputs.items()})
+        start = end
+    return parts

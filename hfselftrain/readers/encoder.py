@@ -1,0 +1,82 @@
+"""What the two readers on a pretrained encoder share: windows, batches and question vectors."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..errors import UsageError
+from ..roles.base import Feature, in_batches, pad
+from ..roles.pretrained import PretrainedRole
+from .base import Reader
+
+TOKENS_PER_BATCH = 2048
+MIN_LENGTH = 16
+
+
+class EncoderReader(PretrainedRole, Reader):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        if self.max_length < MIN_LENGTH:
+            raise UsageError(f"reader.config.max_length is {self.max_length}; it must be at least {MIN_LENGTH}")
+        self.tokenizer.truncation_side = "right"
+        *_, head = (module for module in self.model.modules() if isinstance(module, nn.Linear))
+        head.register_forward_hook(_in_fp32)
+
+    def windows(self, question: str, texts: Sequence[str]) -> list[Feature]:
+        """The question beside each text; a long text goes through windows that overlap by a third.
+
+        `text` is the index of a window's text, and `offsets` has each token's characters in it, or None.
+        """
+        encoded = self.tokenize(
+            [self.shortened(question, self.max_length // 4)] * len(texts),
+            list(texts),
+            truncation="only_second",
+            max_length=self.max_length,
+            stride=self.max_length // 3,
+            return_overflowing_tokens=True,
+            return_offsets_mapping=True,
+        )
+        return [
+            {
+                **{name: encoded[name][index] for name in ("input_ids", "token_type_ids") if name in encoded},
+                "text": text,
+                "offsets": [
+                    offsets if side == 1 else None
+                    for offsets, side in zip(encoded["offset_mapping"][index], encoded.sequence_ids(index), strict=True)
+                ],
+            }
+            for index, text in enumerate(encoded["overflow_to_sample_mapping"])
+        ]
+
+    def inputs(self, windows: Sequence[Feature]) -> dict[str, Tensor]:
+        ids = [window["input_ids"] for window in windows]
+        batch = {"input_ids": pad(ids, self.pad_id), "attention_mask": pad([[1] * len(item) for item in ids], 0)}
+        if "token_type_ids" in windows[0]:
+            batch["token_type_ids"] = pad([window["token_type_ids"] for window in windows], 0)
+        return batch
+
+    def run(self, windows: Sequence[Feature], function: Any) -> list[Tensor]:
+        """`function` of each window's inputs, in batches of like length."""
+        lengths = [len(window["input_ids"]) for window in windows]
+        budget = TOKENS_PER_BATCH * (1 if self.model.device.type == "cpu" else 16)
+        return in_batches(windows, lengths, budget, lambda batch: function(self.on_device(self.inputs(batch))))
+
+    def question_vectors(self, questions: Sequence[str]) -> np.ndarray:
+        def mean_state(inputs: dict[str, Tensor]) -> Tensor:
+            states = self.model(**inputs, output_hidden_states=True).hidden_states[-1].float()  # (batch, tokens, size)
+            mask = inputs["attention_mask"][..., None]
+            return ((states * mask).sum(1) / mask.sum(1)).cpu()
+
+        ids = self.tokenize(list(questions), truncation=True, max_length=self.max_length)["input_ids"]
+        with self.inference():
+            return torch.stack(self.run([{"input_ids": item} for item in ids], mean_state)).numpy()
+
+
+def _in_fp32(head: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> Tensor:
+    """The last layer again, at full precision: in bf16, close scores would become ties."""
+    with torch.autocast(output.device.type, enabled=False):
+        return functional.linear(inputs[0].float(), head.weight, head.bias)  # type: ignore[arg-type]

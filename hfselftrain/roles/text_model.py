@@ -1,0 +1,140 @@
+"""A seq2seq, causal or chat model that is driven by prompts."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, GenerationConfig, PreTrainedConfig
+
+from ..data.sentences import Span
+from ..errors import UsageError, check_keys
+from .base import Feature, in_batches, pad
+from .pretrained import PretrainedRole
+
+IGNORED_LABEL = -100
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
+TOKENS_PER_BATCH = 16384
+ANSWER_PROMPT = "Answer the question with a phrase from the text.\n\nText: {passage}\n\nQuestion: {question}"
+
+
+class Written(NamedTuple):
+    text: str
+    probability: float  # NaN unless it was asked for
+
+
+class TextModelRole(PretrainedRole):
+    default_prompts: ClassVar[Mapping[str, str]]
+    placeholders: ClassVar[Mapping[str, tuple[str, ...]]]  # those that each prompt may hold; the first is required
+    prompts: dict[str, str]
+
+    def model_class(self, config: PreTrainedConfig) -> Any:
+        self.is_causal = not config.is_encoder_decoder
+        self.lora_task = "CAUSAL_LM" if self.is_causal else "SEQ_2_SEQ_LM"
+        return AutoModelForCausalLM if self.is_causal else AutoModelForSeq2SeqLM
+
+    def set_prompts(self, prompts: Mapping[str, Any]) -> None:
+        prefix = f"{self.name}.prompts."
+        check_keys(prompts, self.default_prompts, prefix)
+        for name, prompt in prompts.items():
+            allowed, used = self.placeholders[name], PLACEHOLDER.findall(prompt if isinstance(prompt, str) else "")
+            if allowed[0] not in used or not set(used) <= set(allowed):
+                others = " and ".join(f"{{{other}}}" for other in allowed[1:])
+                raise UsageError(f"{prefix}{name} must be text that holds {{{allowed[0]}}}; it may also hold {others}")
+        self.prompts = {**self.default_prompts, **prompts}
+
+    def prompt_ids(self, name: str, **texts: str) -> list[int]:
+        # One pass, so that braces in a user's text stay text.
+        prompt = PLACEHOLDER.sub(lambda match: texts[match[1]], self.prompts[name])
+        if self._chat_frame:
+            opening, closing = self._chat_frame
+            return [*opening, *self.tokenize(prompt, add_special_tokens=False)["input_ids"], *closing]
+        return self.tokenize(f"{prompt}\n" if self.is_causal else prompt)["input_ids"]
+
+    def fitting(self, context: str, tokens: int) -> Callable[[Span], bool]:
+        """A test of whether a part of the context is at most that many tokens long."""
+        offsets = self.tokenize(context, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
+        starts = [start for start, _ in offsets]
+        return lambda span: bisect_left(starts, span.end) - bisect_left(starts, span.start) <= tokens
+
+    def instance(self, prompt: list[int], target: str) -> Feature:
+        if not self.is_causal:
+            return {"input_ids": prompt, "labels": self.tokenize(text_target=target)["input_ids"]}
+        ids = [*self.tokenize(target, add_special_tokens=False)["input_ids"], self.tokenizer.eos_token_id]
+        return {"input_ids": [*prompt, *ids], "labels": [*[IGNORED_LABEL] * len(prompt), *ids]}
+
+    def collate(self, features: Sequence[Feature]) -> dict[str, Tensor]:
+        return {
+            **self._inputs([feature["input_ids"] for feature in features]),
+            "labels": pad([feature["labels"] for feature in features], IGNORED_LABEL),
+        }
+
+    def mean_token_losses(self, features: Sequence[Feature]) -> Tensor:
+        """(features,)"""
+
+        def score(batch: list[Feature]) -> Tensor:
+            inputs = self.on_device(self.collate(batch))
+            logits, labels = self.model(**inputs).logits, inputs["labels"]
+            if self.is_causal:
+                logits, labels = logits[:, :-1], labels[:, 1:]
+            counted = labels != IGNORED_LABEL
+            losses = functional.cross_entropy(logits[counted].float(), labels[counted], reduction="none")
+            return losses.new_zeros(counted.shape).masked_scatter(counted, losses).sum(-1) / counted.sum(-1)
+
+        lengths = [len(feature["input_ids"]) for feature in features]
+        # A causal model scores the whole vocabulary at every token of the prompt.
+        return torch.stack(in_batches(features, lengths, TOKENS_PER_BATCH // (16 if self.is_causal else 4), score))
+
+    def write(
+        self, prompts: Sequence[list[int]], config: GenerationConfig, scored: bool = False
+    ) -> list[list[Written]]:
+        """For each prompt, the first line of each text that the config returns. `scored` is for greedy search."""
+        count = config.num_return_sequences or 1
+
+        def write_batch(batch: list[list[int]]) -> list[list[Written]]:
+            inputs = self.on_device(self._inputs(batch, left=self.is_causal))
+            config.update(pad_token_id=self.pad_id, return_dict_in_generate=True, output_scores=scored)
+            output = self.model.generate(**inputs, generation_config=config)
+            ids = output.sequences[:, inputs["input_ids"].shape[1] if self.is_causal else 1 :]  # (texts, steps)
+            ends = self.model.generation_config.eos_token_id
+            is_end = torch.isin(ids, torch.tensor([] if ends is None else ends, device=ids.device))
+            is_written = is_end.cumsum(-1) - is_end.long() == 0
+            chances = torch.full((len(ids),), torch.nan)
+            if scored:
+                steps = self.model.compute_transition_scores(output.sequences, output.scores, normalize_logits=True)
+                chances = steps.masked_fill(~is_written, 0).sum(-1).exp()
+            texts = (
+                self.tokenizer.decode(row[kept], skip_special_tokens=True)
+                for row, kept in zip(ids, is_written, strict=True)
+            )
+            written = list(map(Written, (text.strip().split("\n")[0].strip() for text in texts), chances.tolist()))
+            return [written[start : start + count] for start in range(0, len(written), count)]
+
+        lengths = [len(prompt) + config.max_new_tokens for prompt in prompts]
+        with self.inference():
+            return in_batches(prompts, lengths, TOKENS_PER_BATCH // max(count, config.num_beams or 1), write_batch)
+
+    def settings(self) -> dict[str, Any]:
+        return {**super().settings(), "prompts": dict(self.prompts)}
+
+    def stored_settings(self) -> dict[str, Any]:
+        return {**super().stored_settings(), "prompts": self.prompts}
+
+    @cached_property
+    def _chat_frame(self) -> list[list[int]]:
+        """The tokens before and after a user's turn. Empty for a model that does not chat."""
+        if not (self.is_causal and self.tokenizer.chat_template):
+            return []
+        turn = [{"role": "user", "content": "\0"}]
+        frame = self.tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True).split("\0")
+        return self.tokenizer(frame, add_special_tokens=False, split_special_tokens=False)["input_ids"]
+
+    def _inputs(self, sequences: Sequence[list[int]], left: bool = False) -> dict[str, Tensor]:
+        return {
+            "input_ids": pad(sequences, self.pad_id, left),
+            "attention_mask": pad([[1] * len(sequence) for sequence in sequences], 0, left),
+        }

@@ -1,0 +1,38 @@
+"""Labels from a teacher: a stronger reader that answers each generated question itself."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from ..data.locating import gives_away
+from ..data.schema import TEACHER_ANSWERS, Example, answer_sentences, iter_rows, to_dataset, with_answers
+from ..data.sentences import Span
+from ..distributed import sharded_map
+from ..readers.base import Reader
+from .arguments import LoopConfig
+
+
+def teach(
+    teacher: Reader, candidates: Sequence[Example], task: str, loop: LoopConfig
+) -> tuple[list[Example], Counter[str]]:
+    """The candidates with the teacher's answers in place of their own, and counts of those that were dropped."""
+
+    def answer_chunk(rows: list[Example]) -> list[dict[str, Any]]:
+        readings = teacher.read(rows, top_k=loop.soft_labels)
+        answers = [[] if reading.abstains else reading.answers for reading in readings]
+        return [{key: [getattr(answer, key) for answer in top] for key in TEACHER_ANSWERS} for top in answers]
+
+    answered = sharded_map(to_dataset(candidates), answer_chunk, TEACHER_ANSWERS, description="Teaching")
+    taught, dropped = [], Counter(teacher_unsure=0, given_away=0)
+    for row, soft in zip(candidates, iter_rows(answered), strict=True):
+        if not soft["start"] or soft["probability"][0] < loop.min_teacher_probability:
+            dropped["teacher_unsure"] += 1
+            continue
+        row = with_answers(row, [Span(soft["start"][0], soft["end"][0])])
+        if task == "sentence":
+            row = with_answers(row, answer_sentences(row))
+        if task == "span" and gives_away(row["question"], row["answers"]["text"][0]):
+            dropped["given_away"] += 1
+        else:
+            taught.append({**row, "teacher_answers": soft})
+    return taught, dropped

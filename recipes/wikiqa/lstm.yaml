@@ -1,0 +1,21 @@
+# Sachan and Xing's two LSTMs on WikiQA, self-trained on 10,000 Wikipedia paragraphs.
+task: sentence
+output_dir: runs/wikiqa-lstm
+data:
+  train: microsoft/wiki_qa:train
+  dev: microsoft/wiki_qa:validation
+  test: microsoft/wiki_qa:test
+  unlabeled: "wikimedia/wikipedia:20231101.en:train[:15000]"
+  max_per_document: 1  # the first paragraph of each article
+  max_unlabeled: 10000
+  word_vectors: zip://glove.6B.100d.txt::https://huggingface.co/stanfordnlp/glove/resolve/main/glove.6B.zip
+reader:
+  model: attentive-reader
+  config: {freeze_embeddings: true, position_features: true, dropout: 0.5}
+  training: {num_train_epochs: 4, learning_rate: 3.0e-3}
+  update: {num_train_epochs: 1, learning_rate: 5.0e-4}
+generator:
+  model: seq2seq-qg
+  config: {freeze_embeddings: true}
+oracle: {side: qa+qg, heuristics: [ecio], order: easy-first, keep_top: null}
+loop: {initial_size: 500, growth: 2, max_rounds: 4, patience: null}

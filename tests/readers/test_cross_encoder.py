@@ -1,0 +1,53 @@
+import pytest
+import torch
+from sentence_transformers import CrossEncoder
+
+from hfselftrain import load_reader
+from hfselftrain.data.schema import candidate_spans, join_candidates, make_example
+from tests.support import FP32, facts, fit, prepared, rows_of
+
+TEXTS = ["Ada built the boat.", "Hugo sold it in 1900.", "Kira found the map."]
+
+
+@pytest.mark.parametrize("lora", [None, {"r": 2}])
+def test_a_saved_reader_gives_the_same_scores_in_sentence_transformers(tiny, tmp_path, lora):
+    reader = prepared(load_reader(tiny["encoder"], config=FP32, lora=lora), facts(2))
+    fit(reader, rows_of(facts(2)), tmp_path, steps=5)
+    reader.save_pretrained(tmp_path)
+    theirs = CrossEncoder(str(tmp_path)).predict([("Who?", text) for text in TEXTS], activation_fn=torch.nn.Identity())
+    assert reader.passage_scores("Who?", TEXTS) == pytest.approx(theirs.tolist(), abs=1e-4)
+
+
+def test_a_long_candidate_gets_the_score_of_its_best_window(tiny):
+    reader = load_reader(tiny["cross-encoder"], config={**FP32, "max_length": 24})
+    text = " ".join(TEXTS * 4)
+    windows = reader.windows("Who?", [text])
+    assert len(windows) > 3
+    assert max(end for window in windows for _, end in filter(None, window["offsets"])) == len(text)
+    best = max(reader.model(**reader.inputs([window])).logits.item() for window in windows)
+    assert reader.passage_scores("Who?", ["No.", text])[1] == pytest.approx(best, abs=1e-5)
+
+
+def test_training_losses_with_hard_and_soft_labels(tiny):
+    reader = load_reader(tiny["cross-encoder"], config=FP32)
+    context, spans = join_candidates(TEXTS, " ")
+    hard = make_example(context, "Who?", spans[:2])
+    soft = {**hard, "teacher_answers": {"start": [0, 4, 42], "end": [3, 9, 46], "probability": [0.4, 0.2, 0.2]}}
+    chances = reader.candidate_logits([hard])[0].log_softmax(0)
+    expected = -(chances[:2].logsumexp(0) + 0.75 * chances[0] + 0.25 * chances[2]) / 2
+    batch = reader.collate(reader.features(hard) + reader.features(soft))
+    torch.testing.assert_close(reader.batch_loss(reader.model, batch), expected)
+
+
+def test_training_samples_wrong_candidates(tiny):
+    reader = load_reader(tiny["cross-encoder"], config={"max_wrong_candidates": 3})
+    row = make_example(" ".join(TEXTS * 5), "Who?")
+    slots = reader.collate(reader.features(make_example(row["context"], "Who?", candidate_spans(row)[-1:])))["slots"]
+    assert len(slots) == 4
+    assert 14 in slots
+
+
+def test_reduced_precision_makes_no_ties(tiny):
+    reader = load_reader(tiny["cross-encoder"], config={"precision": "bf16"})
+    reader.model.classifier.bias.data += 100
+    assert len(set(reader.passage_scores("Who?", TEXTS))) == 3

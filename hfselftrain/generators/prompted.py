@@ -1,20 +1,23 @@
 """A pretrained seq2seq, causal or chat model in the generator's role."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
+from transformers import GenerationConfig
 
 from ..data.locating import locate, surroundings
 from ..data.schema import Example, answer_spans, candidate_spans
 from ..data.sentences import Span
 from ..errors import check_choice
 from ..roles.base import Corpus, Feature
-from ..roles.text_model import ANSWER_PROMPT, TextModelRole
+from ..roles.text_model import ANSWER_PROMPT, TextModelRole, Written
 from .base import Draft, Generator
 from .decoding import Decodes, generation_config
+from .engine import FAST, FastEngine, can_decode, choose_engine
 
 ANSWER_FIRST, QUESTION_FIRST = "answer-first", "question-first"
 PAIR = re.compile(r"answer:(?P<answer>.*?)question:(?P<question>.*)", re.IGNORECASE)
@@ -29,7 +32,7 @@ class PromptedGenerator(Decodes, TextModelRole, Generator):
     """
 
     proposes_answers = True
-    default_options = {"max_length": 512, "context_length": 96, "order": "auto"}
+    default_options = {"max_length": 512, "context_length": 96, "order": "auto", "engine": "auto"}
     default_prompts = {
         "question": "Text: {passage}\n\nWrite a question that this sentence answers: {sentence}",
         "answer": ANSWER_PROMPT,
@@ -61,6 +64,7 @@ class PromptedGenerator(Decodes, TextModelRole, Generator):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         check_choice("generator.config.order", self.options["order"], ("auto", ANSWER_FIRST, QUESTION_FIRST))
+        self.engine = FastEngine(self) if choose_engine(self.options["engine"], self) == FAST else None
 
     @property
     def writes_pairs(self) -> bool:
@@ -109,6 +113,18 @@ class PromptedGenerator(Decodes, TextModelRole, Generator):
             [Draft(_typed(question), locate(answer, passage["context"], source)) for question, answer in group]
             for group, passage, source in zip(pairs, passages, sources, strict=True)
         ]
+
+    def write(
+        self, prompts: Sequence[list[int]], config: GenerationConfig, scored: bool = False
+    ) -> list[list[Written]]:
+        if self.engine is None or scored or not can_decode(config):
+            return super().write(prompts, config, scored)
+        groups = self.engine.write(prompts, config)
+        return [[Written(self.first_line(ids), math.nan) for ids in group] for group in groups]
+
+    def stored_settings(self) -> dict[str, Any]:
+        # The engine belongs to the machine, not to the model.
+        return {**super().stored_settings(), "config": {key: self.given[key] for key in self.given if key != "engine"}}
 
     def _answered(self, groups: list[list[str]], texts: list[dict[str, str]]) -> list[list[tuple[str, str]]]:
         prompts = [

@@ -45,7 +45,7 @@ class PretrainedRole(Role):
         self.options = {**defaults, **self.given}
         check_choice(f"{self.name}.config.precision", self.options["precision"], ("auto", "bf16", "fp32"))
         self.source, self.lora = location, None if lora is None else {**DEFAULT_LORA, **lora}
-        with loading(location), _quietly(), torch.random.fork_rng(devices=[]):
+        with loading(location), quietly(), torch.random.fork_rng(devices=[]):
             torch.manual_seed(derive_seed("head"))  # a new head is the same in every process
             self.tokenizer: Any = AutoTokenizer.from_pretrained(location, trust_remote_code=False)
             self._load_model(location, AutoConfig.from_pretrained(location, trust_remote_code=False))
@@ -116,7 +116,7 @@ class PretrainedRole(Role):
         return model
 
     def save_pretrained(self, folder: str | Path) -> None:
-        with _quietly():
+        with quietly():
             super().save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
 
@@ -138,7 +138,7 @@ class PretrainedRole(Role):
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     """A new head is expected here, and transformers reports it like a fault."""
     level, bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
     transformers_logging.set_verbosity_error()

@@ -100,23 +100,28 @@ class TextModelRole(PretrainedRole):
             config.update(pad_token_id=self.pad_id, return_dict_in_generate=True, output_scores=scored)
             output = self.model.generate(**inputs, generation_config=config)
             ids = output.sequences[:, inputs["input_ids"].shape[1] if self.is_causal else 1 :]  # (texts, steps)
-            ends = self.model.generation_config.eos_token_id
-            is_end = torch.isin(ids, torch.tensor([] if ends is None else ends, device=ids.device))
+            is_end = torch.isin(ids, torch.tensor(self.end_ids, device=ids.device))
             is_written = is_end.cumsum(-1) - is_end.long() == 0
             chances = torch.full((len(ids),), torch.nan)
             if scored:
                 steps = self.model.compute_transition_scores(output.sequences, output.scores, normalize_logits=True)
                 chances = steps.masked_fill(~is_written, 0).sum(-1).exp()
-            texts = (
-                self.tokenizer.decode(row[kept], skip_special_tokens=True)
-                for row, kept in zip(ids, is_written, strict=True)
-            )
-            written = list(map(Written, (text.strip().split("\n")[0].strip() for text in texts), chances.tolist()))
+            texts = (self.first_line(row[kept].tolist()) for row, kept in zip(ids, is_written, strict=True))
+            written = list(map(Written, texts, chances.tolist()))
             return [written[start : start + count] for start in range(0, len(written), count)]
 
         lengths = [len(prompt) + config.max_new_tokens for prompt in prompts]
+        budget = TOKENS_PER_BATCH // (2 if self.model.device.type == "cpu" else 1) // max(count, config.num_beams or 1)
         with self.inference():
-            return in_batches(prompts, lengths, TOKENS_PER_BATCH // max(count, config.num_beams or 1), write_batch)
+            return in_batches(prompts, lengths, budget, write_batch)
+
+    def first_line(self, ids: list[int]) -> str:
+        return self.tokenizer.decode(ids, skip_special_tokens=True).strip().split("\n")[0].strip()
+
+    @property
+    def end_ids(self) -> list[int]:
+        ends = self.model.generation_config.eos_token_id
+        return [ends] if isinstance(ends, int) else list(ends or ())
 
     def settings(self) -> dict[str, Any]:
         return {**super().settings(), "prompts": dict(self.prompts)}

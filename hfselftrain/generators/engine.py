@@ -1,0 +1,95 @@
+"""Fast decoding on a processor: an int8 copy of a text model in CTranslate2."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from importlib.util import find_spec
+from typing import Any
+
+import torch
+from transformers import GenerationConfig
+
+from ..errors import UsageError, check_choice
+from ..roles.pretrained import quietly
+from ..roles.text_model import TextModelRole
+
+FAST, PLAIN = "ctranslate2", "transformers"
+MODEL_TYPES = ("t5", "gpt2", "llama")  # those that the tests hold against `generate()`
+TEXTS_PER_BATCH = 64
+
+
+def choose_engine(wanted: str, role: TextModelRole) -> str:
+    check_choice("generator.config.engine", wanted, ("auto", FAST, PLAIN))
+    kind = role.model.config.model_type
+    if find_spec(FAST) is None:
+        obstacle = 'it is not installed; run pip install "hfselftrain[fast]"'
+    elif kind not in MODEL_TYPES:
+        obstacle = f"it is used for {', '.join(MODEL_TYPES)} models, and this is a {kind}"
+    elif role.model.device.type != "cpu":
+        obstacle = "it is used only on a processor"
+    else:
+        return FAST if wanted == "auto" else wanted
+    if wanted == FAST:
+        raise UsageError(f"generator.config.engine is {FAST}, but {obstacle}")
+    return PLAIN
+
+
+def can_decode(config: GenerationConfig) -> bool:
+    """CTranslate2 has no beam search that samples."""
+    return not (config.do_sample and (config.num_beams or 1) > 1)
+
+
+class FastEngine:
+    """It follows the role's weights: after they change, the next call converts them again."""
+
+    def __init__(self, role: TextModelRole, quantization: str = "int8") -> None:
+        self.role, self.quantization = role, quantization
+        self.folder = tempfile.TemporaryDirectory(prefix="hfselftrain-")
+        self.converted = os.path.join(self.folder.name, "converted")
+        self.checksum: list[float] = []
+
+    def write(self, prompts: Sequence[list[int]], config: GenerationConfig) -> list[list[list[int]]]:
+        """For each prompt, the token ids of each text that the config returns."""
+        import ctranslate2
+
+        self._follow_weights()
+        tokenizer, count = self.role.tokenizer, config.num_return_sequences or 1
+        tokens = list(map(tokenizer.convert_ids_to_tokens, prompts))
+        options: dict[str, Any] = {
+            "beam_size": config.num_beams or 1,
+            "num_hypotheses": count,
+            "max_batch_size": max(1, TEXTS_PER_BATCH // max(count, config.num_beams or 1)),
+            "length_penalty": 1.0 if config.length_penalty is None else config.length_penalty,
+            "repetition_penalty": config.repetition_penalty or 1.0,
+            "no_repeat_ngram_size": config.no_repeat_ngram_size or 0,
+            "end_token": self.role.end_ids or None,
+        }
+        if config.do_sample:
+            options |= {
+                "sampling_topk": config.top_k or 0,
+                "sampling_topp": 1.0 if config.top_p is None else config.top_p,
+                "sampling_temperature": config.temperature or 1.0,
+            }
+        # A worker thread reads the seed only once, so each call starts its own worker.
+        ctranslate2.set_random_seed(int(torch.randint(2**31, ())))
+        least, most, threads = config.min_new_tokens or 0, config.max_new_tokens, torch.get_num_threads()
+        if self.role.is_causal:
+            results = ctranslate2.Generator(self.converted, intra_threads=threads).generate_batch(
+                tokens, min_length=least, max_length=most, include_prompt_in_result=False, **options
+            )
+            return [result.sequences_ids for result in results]
+        results = ctranslate2.Translator(self.converted, intra_threads=threads).translate_batch(
+            tokens, min_decoding_length=least, max_decoding_length=most, max_input_length=0, **options
+        )
+        return [list(map(tokenizer.convert_tokens_to_ids, result.hypotheses)) for result in results]
+
+    def _follow_weights(self) -> None:
+        from ctranslate2.converters import TransformersConverter
+
+        checksum = [parameter.detach().sum(dtype=torch.float64).item() for parameter in self.role.model.parameters()]
+        if checksum == self.checksum:
+            return
+        with tempfile.TemporaryDirectory(dir=self.folder.name) as saved, quietly(), torch.random.fork_rng(devices=[]):
+            self.role.save_pretrained(saved)
+            TransformersConverter(saved).convert(self.converted, quantization=self.quantization, force=True)
+        self.checksum = checksum

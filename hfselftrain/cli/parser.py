@@ -38,11 +38,11 @@ def build_parser() -> Parser:
     parser.add_argument("--version", action="version", version=f"hfselftrain {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str, **more: str) -> argparse.ArgumentParser:
+    def command(name: str, summary: str, epilog: str | None = None) -> argparse.ArgumentParser:
         formatter = argparse.RawDescriptionHelpFormatter
         return commands.add_parser(
-            name, help=summary, description=summary, formatter_class=formatter, allow_abbrev=False, **more
-        )  # type: ignore[arg-type]
+            name, help=summary, description=summary, formatter_class=formatter, allow_abbrev=False, epilog=epilog
+        )
 
     train = command("train", "run the self-training loop", epilog=TRAIN_EXAMPLES)
     train.usage = "%(prog)s [RECIPE] [--key.sub=value ...]"
@@ -92,7 +92,8 @@ def build_parser() -> Parser:
 
 def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     """For `train`, `overrides` holds the recipe keys, written as --key=value or --key value."""
-    rest, overrides = list(argv), {}
+    rest = list(argv)
+    overrides: dict[str, str] = {}
     if rest[:1] == ["train"]:
         words, rest = iter(argv), []
         for word in words:

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 from datasets import Dataset
 
@@ -20,7 +21,7 @@ from .schema import FEATURES, Example, iter_rows, to_dataset
 
 logger = logging.getLogger(__name__)
 
-Source = str | os.PathLike[str] | Dataset
+Source: TypeAlias = str | os.PathLike[str] | Dataset
 
 # The first layout whose fields a record has is the one that reads it.
 LAYOUTS: dict[tuple[str, ...], Callable[[Iterable[Record], Origin], Iterator[Example]]] = {

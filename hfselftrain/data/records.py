@@ -43,9 +43,9 @@ class Record:
             return default
         if not isinstance(value, kind):
             raise self.error(f"'{key}' must be {KIND_NAMES[kind]}, found {value!r:.60}")
-        if isinstance(value, str) and not value.isascii():
+        if kind is str and not str(value).isascii():
             try:
-                value.encode()
+                str(value).encode()
             except UnicodeEncodeError:
                 raise self.error(f"'{key}' holds half of a surrogate pair, which is not valid Unicode") from None
         return value

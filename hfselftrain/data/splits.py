@@ -112,16 +112,16 @@ def distinct_passages(dataset: Dataset) -> Dataset:
     return to_dataset(list(rows.values()))
 
 
-def cut_long_passages(pool: Dataset) -> Dataset:
-    """Cut whole documents into passages: each question about one would be read against all of it."""
-    if all(len(context) <= MAX_PASSAGE_CHARACTERS for context in column(pool, "context")):
+def cut_long_passages(pool: Dataset, limit: int = MAX_PASSAGE_CHARACTERS) -> Dataset:
+    """Cut passages to about `limit` characters: each question about one is read against all of it."""
+    if all(len(context) <= limit for context in column(pool, "context")):
         return pool
     rows = []
     for row in iter_rows(pool):
-        if row["pooled"] or len(row["context"]) <= MAX_PASSAGE_CHARACTERS:
+        if row["pooled"] or len(row["context"]) <= limit:
             rows.append(row)
         else:
-            texts = split_passages(row["context"])
+            texts = split_passages(row["context"], limit)
             rows += [make_example(text, title=row["title"], document=row["document"]) for text in texts]
     return distinct_passages(to_dataset(rows))
 

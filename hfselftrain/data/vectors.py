@@ -22,7 +22,7 @@ def load_word_vectors(path: str) -> WordVectors:
             try:
                 vector = np.array(fields[-size:], dtype=np.float32)
             except ValueError:
-                vector = np.empty(0)
+                vector = np.empty(0, dtype=np.float32)
             if len(fields) <= size or len(vector) != size or not np.isfinite(vector).all():
                 raise UsageError(f"{path}, line {number}: expected a word and {size} numbers, separated by spaces")
             vectors.setdefault(" ".join(fields[:-size]).lower(), vector)

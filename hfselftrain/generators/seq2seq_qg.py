@@ -42,7 +42,8 @@ class Seq2SeqQGGenerator(Decodes, WordModelRole, Generator):
     def from_pretrained(cls, location: str, config: Mapping[str, Any] | None = None) -> Self:
         generator = super().from_pretrained(location, config)
         with loading(location):
-            generator.word_forms = json.loads(Path(cached_file(location, FORMS_FILE)).read_text(encoding="utf-8"))
+            path = Path(str(cached_file(location, FORMS_FILE)))
+            generator.word_forms = json.loads(path.read_text(encoding="utf-8"))
         return generator
 
     def build(self, corpus: Corpus, first_words: Iterable[str] = ()) -> None:

@@ -20,7 +20,8 @@ def judge(
     config: OracleConfig, sides: Mapping[str, SideScores], count: int, random: np.random.Generator
 ) -> dict[str, np.ndarray]:
     """Each heuristic's cost on each side (`ecio_qa`, ...), and the `confidence` that they combine to."""
-    costs, confidences = {}, []
+    costs: dict[str, np.ndarray] = {}
+    confidences = []
     for name in config.heuristics:
         if name == RANDOM:
             by_side = {name: random.random(count)}

@@ -28,7 +28,7 @@ class CrossEncoderReader(EncoderReader, SentenceReader):
 
     def model_class(self, config: PreTrainedConfig) -> Any:
         is_classifier = any(name.endswith("ForSequenceClassification") for name in config.architectures or ())
-        if not is_classifier or config.num_labels > 2:
+        if not is_classifier or config.num_labels not in (1, 2):
             config.num_labels = 1
         if getattr(config, "pad_token_id", None) is None:  # a decoder finds its last token by it
             config.pad_token_id = self.pad_id

@@ -52,6 +52,7 @@ def own_task(model: str) -> str | None:
 
 
 def _load(name: str, task: str | None, config: Any, lora: Any, prompts: Any) -> Reader:
+    saved: dict[str, Any]
     location, saved = (name, {"rule": name}) if name in BUILT_IN else locate_role(name, "reader", BUILT_IN)
     kind = saved.get("rule") or model_type(location)
     if kind in BUILT_IN:

@@ -45,10 +45,9 @@ def load_recipe(name: str | os.PathLike[str] | None, overrides: Mapping[str, Any
         except UsageError as error:
             raise UsageError(f"{place}{error}") from error
     values = settings.as_dict()
-    sections = {
-        key: kind(**values[key]) for key, kind in _field_types(Recipe).items() if dataclasses.is_dataclass(kind)
-    }
-    return Recipe(**{key: sections.get(key, values[key]) for key in _field_types(Recipe)})
+    kinds = _field_types(Recipe)
+    sections = {key: kinds[key](**values[key]) for key, kind in kinds.items() if dataclasses.is_dataclass(kind)}
+    return Recipe(**{key: sections.get(key, values[key]) for key in kinds})
 
 
 def _find(name: str) -> Path:

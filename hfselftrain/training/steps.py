@@ -28,7 +28,7 @@ OWNED_PREFIXES = ("save_", "hub_")
 
 def check_fields(fields: Mapping[str, Any], prefix: str) -> None:
     """Refuse what TrainingArguments does not have, what the run owns, and values of the wrong kind."""
-    defaults = {field.name: field.default for field in dataclasses.fields(TrainingArguments)}
+    defaults: dict[str, Any] = {field.name: field.default for field in dataclasses.fields(TrainingArguments)}
     check_keys(fields, defaults, prefix)
     for key, value in fields.items():
         if key in OWNED_FIELDS or key.startswith(OWNED_PREFIXES):

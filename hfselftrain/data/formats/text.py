@@ -1,5 +1,6 @@
 """Unlabeled text: plain files, and records with a `text` field."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 
@@ -27,13 +28,15 @@ def read_records(records: Iterable[Record], origin: Origin) -> Iterator[Example]
         yield from _passages(record.get("text", str), title, document, origin)
 
 
-def split_passages(text: str) -> Iterator[str]:
-    """Paragraphs, with wrapped lines joined. Long ones are cut at sentence ends."""
+def split_passages(text: str, limit: int = MAX_PASSAGE_CHARACTERS) -> Iterator[str]:
+    """Paragraphs, with wrapped lines joined. Long ones are cut at sentence ends, into parts of like length."""
     for block in re.split(r"\n\s*\n", text):
         paragraph = " ".join(block.split())
         start = end = 0
         for sentence in split_sentences(paragraph):
-            if sentence.end - start > MAX_PASSAGE_CHARACTERS and end > start:
+            left = len(paragraph) - start
+            is_past_even = (sentence.start + sentence.end) / 2 - start > left / math.ceil(left / limit)
+            if end > start and (is_past_even or sentence.end - start > limit):
                 yield paragraph[start:end]
                 start = sentence.start
             end = sentence.end

@@ -7,6 +7,6 @@ SHIPPED = {f"hfselftrain.{folder}": folder for folder in ("recipes", "model_card
 setup(
     packages=[*find_packages(include=["hfselftrain*"]), *SHIPPED],
     package_dir={"hfselftrain": "hfselftrain", **SHIPPED},
-    package_data={"hfselftrain": ["py.typed"], **{package: ["**/*"] for package in SHIPPED}},
+    package_data={"hfselftrain": ["py.typed", "reporting/*.html"], **{package: ["**/*"] for package in SHIPPED}},
     include_package_data=False,
 )

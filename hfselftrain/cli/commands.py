@@ -25,7 +25,11 @@ def train(arguments: Namespace) -> None:
         text = recipe.data.unlabeled or recipe.data.train or []
         files = [_short(file) for file in ([text] if isinstance(text, str) else text)]
         next_command = shlex.join([*_program(), "ask", str(run), *files, "--limit", "5"])
-        blocks = [result_table(run), sample_pairs(run), f"The run is in {run}. Try next:\n  {next_command}"]
+        blocks = [
+            result_table(run),
+            sample_pairs(run),
+            f"The run is in {run}; report.html there tells more. Try next:\n  {next_command}",
+        ]
         print_text("\n\n".join(filter(None, blocks)))
 
 

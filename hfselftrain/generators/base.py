@@ -3,12 +3,13 @@
 import logging
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 from datasets import Dataset
 
+from ..data.drops import describe_drops
 from ..data.formats.text import split_passages
 from ..data.loading import Source, load_examples
 from ..data.locating import gives_away
@@ -38,14 +39,6 @@ logger = logging.getLogger(__name__)
 
 SOURCES_PER_BLOCK = 1024  # `ask_all` gives its first pairs after this many
 SPARE_QUESTIONS = 4  # for each source, when one does not reach the limit
-DROP_REASONS = {
-    "blank": "blank",
-    "answer_absent": "whose answer is not in its sentence",
-    "given_away": "whose question gives the answer away",
-    "repeated": "repeated",
-    "teacher_unsure": "that the teacher could not answer",
-    "unanswerable": "outside oracle.keep_top",
-}
 
 
 class Draft(NamedTuple):
@@ -148,10 +141,6 @@ class Generator(Role):
         evaluation = score_questions(sources, questions, meteor=not quick)
         evaluation.predictions = [pair for pair in pairs if pair["question"]]
         return evaluation
-
-
-def describe_drops(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{counts[key]} {words}" for key, words in DROP_REASONS.items() if counts.get(key)) or "none"
 
 
 def _pair(passage: Example, draft: Draft) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """The `oracle` section of a recipe."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from ..errors import UsageError, check_at_least, check_choice
-from .heuristics import HEURISTICS, RANDOM
+from .heuristics import RANDOM, SIDE_INPUTS, Heuristic, find_heuristic, recipe_name
 
 DEFAULT_DIVERSITY = 0.3
 
@@ -13,34 +14,54 @@ class OracleConfig:
     """How candidates are judged and picked. docs/recipes.md describes each key."""
 
     side: str = "qa+qg"
-    heuristics: list[str] = field(default_factory=lambda: ["ecio"])
+    heuristics: list[str] = field(default_factory=lambda: ["ecio"])  # in Python, functions too
     combine: str = "min"
     order: str = "easy-first"
     keep_top: int | None = None
     diversity: float | None = None
     top_answers: int = 3
+    lookahead: str = "shared"
+    probe_size: int = 128
 
     def __post_init__(self) -> None:
         check_choice("oracle.side", self.side, ("qa", "qg", "qa+qg"))
         check_choice("oracle.combine", self.combine, ("min", "mean"))
         check_choice("oracle.order", self.order, ("easy-first", "hard-first"))
-        check_at_least(1, self, "keep_top", "top_answers", prefix="oracle.")
-        if isinstance(self.heuristics, str) or not self.heuristics:
+        check_choice("oracle.lookahead", self.lookahead, ("shared", "exact"))
+        check_at_least(1, self, "keep_top", "top_answers", "probe_size", prefix="oracle.")
+        if not isinstance(self.heuristics, list | tuple) or not self.heuristics:
             raise UsageError("oracle.heuristics must list at least one heuristic, such as [ecio]")
         self.heuristics = list(dict.fromkeys(self.heuristics))
-        for name in self.heuristics:
-            check_choice("an entry of oracle.heuristics", name, (RANDOM, *HEURISTICS))
+        names = [RANDOM, "confidence", *(heuristic.name for heuristic in self.functions())]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise UsageError(f"oracle.heuristics: the name {repeated[0]} is taken; give each function its own")
         if self.diversity is None:  # the control stays purely random unless it is told otherwise
             self.diversity = 0.0 if self.heuristics == [RANDOM] else DEFAULT_DIVERSITY
         if not 0 <= self.diversity <= 1:
             raise UsageError(f"oracle.diversity is {self.diversity}; it must be from 0 to 1")
 
+    def functions(self) -> list[Heuristic]:
+        """The heuristics, but for the random control."""
+        return [find_heuristic(entry) for entry in self.heuristics if entry != RANDOM]
+
     @property
     def needs(self) -> set[str]:
-        """The fields of SideScores that the heuristics read."""
-        return {need for name in self.heuristics if name != RANDOM for need in HEURISTICS[name].needs}
+        """The inputs that the heuristics read."""
+        return {name for heuristic in self.functions() for name in heuristic.inputs}
+
+    @property
+    def side_needs(self) -> set[str]:
+        return self.needs.intersection(SIDE_INPUTS)
+
+    @property
+    def looks_ahead(self) -> bool:
+        return any(name.endswith("changes") for name in self.needs)
 
     @property
     def sides(self) -> list[str]:
         """The sides that have to be scored."""
-        return self.side.split("+") if self.needs else []
+        return self.side.split("+") if self.side_needs else []
+
+    def settings(self) -> dict[str, Any]:
+        """The section of a resolved recipe."""
+        return {**vars(self), "heuristics": list(map(recipe_name, self.heuristics))}

@@ -1,12 +1,14 @@
 """From costs to confidences, and from confidences to picks."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
 
+from ..errors import UsageError
 from .config import OracleConfig
-from .heuristics import HEURISTICS, RANDOM, SideScores
+from .heuristics import RANDOM, Heuristic
 
 ANGLES_PER_BLOCK = 4_000_000
 
@@ -17,18 +19,19 @@ def percentile_confidence(costs: np.ndarray) -> np.ndarray:
 
 
 def judge(
-    config: OracleConfig, sides: Mapping[str, SideScores], count: int, random: np.random.Generator
+    config: OracleConfig,
+    shared: Mapping[str, Any],
+    sides: Mapping[str, Mapping[str, np.ndarray]],
+    random: np.random.Generator,
 ) -> dict[str, np.ndarray]:
     """Each heuristic's cost on each side (`ecio_qa`, ...), and the `confidence` that they combine to."""
-    costs: dict[str, np.ndarray] = {}
-    confidences = []
-    for name in config.heuristics:
-        if name == RANDOM:
-            by_side = {name: random.random(count)}
-        else:
-            by_side = {f"{name}_{side}": HEURISTICS[name].cost(sides[side]) for side in config.sides}
-        costs |= by_side
-        confidences.append(np.min([percentile_confidence(cost) for cost in by_side.values()], axis=0))
+    count = len(shared["rows"])
+    groups = [{RANDOM: random.random(count)}] if RANDOM in config.heuristics else []
+    for heuristic in config.functions():
+        views = {f"_{side}": sides[side] for side in config.sides} if heuristic.has_sides else {"": {}}
+        groups.append({heuristic.name + end: _cost(heuristic, {**shared, **view}) for end, view in views.items()})
+    confidences = [np.min(list(map(percentile_confidence, group.values())), axis=0) for group in groups]
+    costs = {name: cost for group in groups for name, cost in group.items()}
     return {**costs, "confidence": (np.min if config.combine == "min" else np.mean)(confidences, axis=0)}
 
 
@@ -63,6 +66,17 @@ def pick(
         exploit[best] = -np.inf
         angle_sums += _angles(vectors @ vectors[best])
     return shuffled[picks]
+
+
+def _cost(heuristic: Heuristic, inputs: Mapping[str, Any]) -> np.ndarray:
+    # Copies, so that a function which works in place does not change what the next one reads.
+    costs = np.asarray(heuristic.function(**{name: inputs[name].copy() for name in heuristic.inputs}), dtype=float)
+    if costs.shape != (len(inputs["rows"]),) or not np.isfinite(costs).all():
+        raise UsageError(
+            f"the heuristic {heuristic.name} must give a finite number for each of the {len(inputs['rows'])} "
+            f"candidates; it gave shape {costs.shape}, with {np.sum(~np.isfinite(costs))} not finite"
+        )
+    return costs
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

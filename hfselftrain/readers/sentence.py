@@ -7,10 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..data.schema import Example, candidate_labels, candidate_spans
+from ..data.schema import Example, answer_spans, candidate_labels, candidate_spans, with_answers
 from ..data.sentences import Span
 from ..metrics.answers import score_rankings
 from ..metrics.base import Evaluation
+from ..roles.base import Labels
 from .base import Answer, Reader, Reading
 
 
@@ -35,12 +36,17 @@ class SentenceReader(Reader):
         return readings
 
     def row_losses(self, rows: Sequence[Example]) -> Tensor:
-        """-log of the summed probability of each row's correct candidates."""
-        losses = [
-            logits.logsumexp(0) - logits[candidate_labels(row)].logsumexp(0)
-            for row, logits in zip(rows, self.candidate_logits(rows), strict=True)
-        ]
-        return torch.stack(losses)
+        return torch.cat(self.label_losses(rows, [[answer_spans(row)] for row in rows]))
+
+    def label_losses(self, rows: Sequence[Example], labels: Sequence[Labels]) -> list[Tensor]:
+        """-log of the summed probability of the candidates that a label makes correct."""
+        losses = []
+        for row, group, logits in zip(rows, labels, self.candidate_logits(rows), strict=True):
+            correct = torch.tensor(
+                [candidate_labels(with_answers(row, label)) for label in group], device=logits.device
+            )
+            losses.append(-torch.where(correct, logits.double().log_softmax(0), -torch.inf).logsumexp(-1))
+        return losses
 
     def learns_from(self, row: Example) -> bool:
         return any(candidate_labels(row))

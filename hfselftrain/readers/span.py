@@ -16,7 +16,7 @@ from ..data.sentences import Span
 from ..distributed import NUMBER, sharded_map
 from ..errors import UsageError
 from ..metrics.spans import word_f1
-from ..roles.base import Corpus, Feature
+from ..roles.base import Corpus, Feature, Labels
 from .base import Answer, Reading
 from .encoder import EncoderReader
 from .extractive import ExtractiveReader
@@ -86,14 +86,21 @@ class SpanReader(EncoderReader, ExtractiveReader):
         return readings
 
     def row_losses(self, rows: Sequence[Example]) -> Tensor:
-        """-log of the probability of each row's likeliest own answer, or of no answer if it has none."""
-        losses = []
-        for row, scores in self._scored(rows):
-            own = [score for score in map(scores.of_answer, answer_spans(row)) if score is not None]
+        return torch.cat(self.label_losses(rows, [[answer_spans(row)] for row in rows]))
+
+    def label_losses(self, rows: Sequence[Example], labels: Sequence[Labels]) -> list[Tensor]:
+        """-log of the probability of a label's likeliest answer, or of no answer if it has none."""
+
+        def loss(scores: SpanScores, label: Sequence[Span]) -> Tensor:
+            own = [score for score in map(scores.of_answer, label) if score is not None]
             score = torch.stack(own).max() if own else scores.null
             total = self._log_total(scores) if own else scores.log_total(with_null=True)
-            losses.append(torch.maximum(total, score) - score)  # an over-long answer is not in the total
-        return torch.stack(losses)
+            return torch.maximum(total, score) - score  # an over-long answer is not in the total
+
+        return [
+            torch.stack([loss(scores, label) for label in group]) if group else torch.empty(0)
+            for group, (_, scores) in zip(labels, self._scored(rows), strict=True)
+        ]
 
     def features(self, row: Example) -> list[Feature]:
         """The windows that hold an answer, and a few that do not, whose target is no answer."""

@@ -36,6 +36,15 @@ def verdict(metrics: Mapping[str, Any], role: str) -> str | None:
     return f"{change} (95% interval {low} to {high}): for this seed, self-training {words}"
 
 
+def caveats(metrics: Mapping[str, Any]) -> list[str]:
+    notes = []
+    if metrics["data"].get("synthetic_dev"):
+        notes.append("There were no labelled questions, so the dev scores are on synthetic ones.")
+    if not metrics["reader"]["test"]:
+        notes.append("There is no test set, and dev also chose the round, so these scores may be optimistic.")
+    return notes
+
+
 def result_table(run: Path) -> str:
     metrics = read_metrics(run)
     keys = {role: metrics[role]["metric"] for role in ROLES}
@@ -59,11 +68,7 @@ def result_table(run: Path) -> str:
             names = list(arms["self_trained"])
             body = [[arm, *(format_score(name, scores[name]) for name in names)] for arm, scores in arms.items()]
             blocks.append("\n".join(filter(None, [_align([[f"{role}, test", *names], *body]), verdict(metrics, role)])))
-    if metrics["data"].get("synthetic_dev"):
-        blocks.append("There were no labelled questions, so the dev scores are on synthetic ones.")
-    if not metrics["reader"]["test"]:
-        blocks.append("There is no test set, and dev also chose the round, so these scores may be optimistic.")
-    return "\n\n".join(blocks)
+    return "\n\n".join([*blocks, *caveats(metrics)])
 
 
 def sample_pairs(run: Path, count: int = 4) -> str:

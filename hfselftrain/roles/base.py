@@ -12,7 +12,8 @@ from datasets import Dataset
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from ..data.schema import Example
+from ..data.schema import Example, with_answers
+from ..data.sentences import Span
 from ..data.vectors import WordVectors
 from ..metrics.base import Evaluation
 from .storage import write_role_settings
@@ -20,6 +21,7 @@ from .storage import write_role_settings
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+Labels = Sequence[Sequence[Span]]  # other labels for one row, each as its answers
 Feature = dict[str, Any]  # one training instance; `input_ids` gives its length
 
 
@@ -67,6 +69,11 @@ class Role(ABC):
     def row_losses(self, rows: Sequence[Example]) -> Tensor:
         """(rows,) the loss of each row with its own answer; differentiable if there is a model."""
         raise NotImplementedError(f"{type(self).__name__} has no loss")
+
+    def label_losses(self, rows: Sequence[Example], labels: Sequence[Labels]) -> list[Tensor]:
+        """For each row, (its labels,) its loss with each label in place of its own answers."""
+        relabelled = [with_answers(row, label) for row, group in zip(rows, labels, strict=True) for label in group]
+        return list(self.row_losses(relabelled).split(list(map(len, labels))))
 
     @property
     def has_loss(self) -> bool:

@@ -40,6 +40,8 @@ def train_gold_only(learner: Learner, updates: Sequence[Update], gold: Sequence[
     """
     control = copy.copy(learner)
     control.steps, control.best_score = {}, float("-inf")
+    control.curve = f"{learner.curve}_gold_only"
+    control.tracker.steps[control.curve] = sum(learner.steps[0])
     control.weights = {round: weights for round, weights in learner.weights.items() if round <= 0}
     for round, weights in sorted(control.weights.items()):
         control.restore(weights)

@@ -33,14 +33,17 @@ def choose(
     oracle: OracleConfig,
     by_reader: bool,
     known_questions: Sequence[str],
+    probe: Sequence[Example],
     seed: int,
 ) -> Choice:
     """Lines 6 to 8 of Algorithm 1."""
     if not candidates:
         return Choice([], [])
     chance = np.random.default_rng(seed)
-    pool = score_pool(candidates, reader, generator, oracle, by_reader)
-    scores = judge(oracle, pool.sides, len(pool.rows), chance)
+    pool = score_pool(candidates, reader, generator, oracle, by_reader, probe)
+    scores = judge(oracle, {"rows": pool.rows, "probabilities": pool.probabilities}, pool.sides, chance)
+    if oracle.keep_top:
+        scores["in_top"] = pool.answerable
     rows = [
         {**row, "scores": {name: float(values[index]) for name, values in scores.items()}}
         for index, row in enumerate(pool.rows)

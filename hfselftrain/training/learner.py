@@ -15,6 +15,7 @@ from ..readers.base import Reader
 from ..roles.base import Role
 from ..seeds import derive_seed
 from .steps import check_fields, take_steps, training_arguments
+from .tracking import Tracker, TrackStage
 
 START = -1  # the "round" of a trained model as it was given
 LORA_SPEED_UP = 10  # adapters start at zero and need a higher learning rate than whole weights
@@ -32,19 +33,21 @@ class Learner:
         dev: Dataset,
         seed: int,
         work_folder: Path,
+        tracker: Tracker,
         start_share: float = 0.0,
         callbacks: Sequence[TrainerCallback] = (),
     ) -> None:
         self.role, self.dev, self.seed, self.work_folder, self.callbacks = role, dev, seed, work_folder, callbacks
-        self.start_share = start_share
+        self.start_share, self.tracker = start_share, tracker
+        self.curve = role.name  # what its values are logged under
         check_fields(training, f"{role.name}.training.")
         check_fields(update, f"{role.name}.update.")
         self.training = {**self._own(role.default_training), **training}
         # The role's own update settings fill in only what the user left open.
         left_open = {key: value for key, value in self._own(role.default_update).items() if key not in training}
         self.update = {**left_open, **update}
-        for round in (0, 1):
-            self._arguments(round)  # a bad value is found now, not after round 0
+        for round, section in enumerate(("training", "update")):  # a bad value is found now, not after round 0
+            tracker.add(list(self._arguments(round).report_to or ()), f"{role.name}.{section}")
         self.steps: dict[int, list[int]] = {}  # per round, of each stage
         self.weights: dict[int, Weights] = {}  # of the start, round 0 and the best round
         self.best_round = 0
@@ -72,6 +75,7 @@ class Learner:
             weights = {name: tensor.detach().to("cpu", copy=True) for name, tensor in self._tensors().items()}
             self.checked = self.role.evaluation(self.dev, quick=True).metrics, weights
         metrics, self.weights[round] = self.checked
+        self.tracker.log(self.curve, {f"eval_{key}": value for key, value in metrics.items()})
         if metrics[self.role.metric] > self.best_score:
             self.best_round, self.best_score = round, metrics[self.role.metric]
         self.weights = {kept: state for kept, state in self.weights.items() if kept <= 0 or kept == self.best_round}
@@ -115,7 +119,9 @@ class Learner:
             dev_features = [feature for row in iter_rows(self.dev) for feature in self.role.features(row)]
         description = f"{label} {round}, {self.role.name}{', on gold' if stage else ''}"
         self.checked, self.role.is_trained = None, True
-        return take_steps(self.role, features, arguments, description, self.callbacks, dev_features)
+        tracking = TrackStage(self.tracker, list(arguments.report_to or ()), self.curve)
+        arguments.report_to = []
+        return take_steps(self.role, features, arguments, description, [*self.callbacks, tracking], dev_features)
 
     def _arguments(self, round: int, stage: int = 0, fixed: Mapping[str, Any] | None = None) -> TrainingArguments:
         fields = {**self.training, **(self.update if round else {}), **(fixed or {})}

@@ -11,11 +11,21 @@ import yaml
 from ..distributed import processes
 from ..errors import UsageError
 from ..reporting.cards import write_cards
+from ..reporting.page import render_report
 from ..roles.base import Role
 from .arguments import SelfTrainingArguments
 
 FORMAT = 1
-ENTRIES = ("recipe.yaml", "metrics.json", "synthetic.jsonl", "reader", "generator", "predictions", "rounds")
+ENTRIES = (
+    "recipe.yaml",
+    "metrics.json",
+    "synthetic.jsonl",
+    "reader",
+    "generator",
+    "predictions",
+    "report.html",
+    "rounds",
+)
 
 
 class RunFolder:
@@ -49,9 +59,10 @@ class RunFolder:
         if self.writes:
             role.save_pretrained(self.path / role.name)
 
-    def write_cards(self) -> None:
+    def write_reports(self) -> None:
         if self.writes:
             write_cards(self.path)
+            self._write("report.html", [render_report(self.path)])
         processes().wait_for_everyone()
 
     def _write(self, name: str, lines: Iterable[str]) -> None:

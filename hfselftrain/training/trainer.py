@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import math
+import random
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
@@ -11,12 +12,13 @@ from typing import Any
 from datasets import Dataset
 from transformers import TrainerCallback, set_seed
 
+from ..data.drops import describe_drops
 from ..data.loading import Source, load_examples
 from ..data.schema import Example, iter_rows, to_dataset
 from ..data.splits import column, draw_over_passages, first_passages
 from ..data.vectors import load_word_vectors
 from ..errors import UsageError
-from ..generators.base import Generator, describe_drops
+from ..generators.base import Generator
 from ..readers.base import Reader
 from ..roles.base import Corpus
 from ..seeds import derive_seed
@@ -29,6 +31,7 @@ from .pool import CandidatePool
 from .preparation import check_roles, prepare_splits
 from .run_folder import FORMAT, RunFolder
 from .teaching import teach
+from .tracking import Tracker
 
 logger = logging.getLogger(__name__)
 
@@ -73,6 +76,7 @@ class SelfTrainer:
         self.data_sources = dict(data_sources or {})
         self.callbacks = [callback for callback in callbacks if isinstance(callback, SelfTrainerCallback)]
         self.folder = RunFolder(args)
+        self.tracker = Tracker(str(self.folder.path))
         check_roles(reader, generator, teacher, args, has_labels=train_dataset is not None)
 
         sources = [
@@ -93,6 +97,7 @@ class SelfTrainer:
                 dev=self.splits.dev,
                 seed=args.seed,
                 work_folder=self.folder.rounds,
+                tracker=self.tracker,
                 start_share=args.loop.start_share,
                 callbacks=[callback for callback in callbacks if not isinstance(callback, SelfTrainerCallback)],
             )
@@ -138,6 +143,7 @@ class SelfTrainer:
             self._make_dev()
         self.folder.create(self._recipe())
         self.folder.write_rows("synthetic.jsonl", [])
+        self.folder.write_rows("rounds/0/questions.jsonl", ({"question": row["question"]} for row in self.gold))
         self.metrics: dict[str, Any] = {
             "task": self.reader.task,
             "data": self.data_counts,
@@ -205,6 +211,7 @@ class SelfTrainer:
             oracle=self.args.oracle,
             by_reader=self.args.loop.labels == "reader",
             known_questions=[row["question"] for row in self.gold + self.synthetic],
+            probe=self._probe(),
             seed=derive_seed(self.args.seed, "oracle", round),
         )
         self.record["selected"] = len(choice.picks)
@@ -219,10 +226,17 @@ class SelfTrainer:
             counts = self.record["candidates"]
             funnel = f"{counts['generated']} generated; dropped: {describe_drops(counts)}"
             self.state.stop_reason = f"round {round} had no new candidate ({funnel})"
+            self.metrics["empty_round"] = self.record
         for callback in self.callbacks:
             callback.on_select(self.state, choice.candidates, choice.picks)
         self._lap("select")
         return choice.picks
+
+    def _probe(self) -> list[Example]:
+        """Dev rows, in a new order each round: the look-ahead needs gold rows that the models have not fitted."""
+        rows = list(iter_rows(self.splits.dev))
+        random.Random(derive_seed(self.args.seed, "probe", self.state.round)).shuffle(rows)
+        return rows
 
     def _update(self, stages: list[list[Example]]) -> None:
         for learner in self.learners:
@@ -271,14 +285,15 @@ class SelfTrainer:
                 self._test(learner, self.splits.test)
             learner.restore(learner.weights[learner.best_round])
         self.folder.write_metrics(self.metrics)
-        self.folder.write_cards()
+        self.folder.write_reports()
+        self.tracker.close()
         metrics = {"format": FORMAT, **self.metrics}
         for callback in self.callbacks:
             callback.on_train_end(self.state, metrics)
         return metrics
 
     def _test(self, learner: Learner, test: Dataset) -> None:
-        role, control = learner.role, None
+        role, control, began = learner.role, None, time.monotonic()
         if role is self.generator:
             test = first_passages(test, self.args.max_generator_test)
         result = self.metrics[role.name]
@@ -292,6 +307,7 @@ class SelfTrainer:
             result["gain"] = measure_gain(arms, role.metric, derive_seed(self.args.seed, "gain"))
         for name, evaluation in arms.items():
             self.folder.write_rows(f"predictions/{role.name}-{name}.jsonl", evaluation.predictions)
+        result["test_seconds"] = round(time.monotonic() - began, 1)
 
     def _recipe(self) -> dict[str, Any]:
         args = self.args
@@ -308,6 +324,6 @@ class SelfTrainer:
             "data": {**self.data_sources, **limits},
             **roles,
             "teacher": {key: value for key, value in teacher.items() if key in ("model", "config", "prompts")},
-            "oracle": dataclasses.asdict(args.oracle),
+            "oracle": args.oracle.settings(),
             "loop": dataclasses.asdict(args.loop),
         }

@@ -25,7 +25,7 @@ def test_answers_are_located_in_their_own_sentence_and_faulty_pairs_are_counted(
     with caplog.at_level("INFO", "hfselftrain"):
         (pair,) = scripted(generator, [*pairs, "nonsense"]).ask("Ada built it. Bo saw it. Ada sold it. It sank.")
     assert (pair["question"], answer_spans(pair), pair["answers"]["text"]) == ("Who sold?", [(25, 28)], ["Ada"])
-    assert "1 blank, 1 whose answer is not in its sentence, 1 whose question gives the answer away" in caplog.text
+    assert "1 blank, 1 with the answer not in its sentence, 1 with the answer in the question" in caplog.text
 
 
 def test_question_first_answers_its_own_question(tiny):

@@ -119,7 +119,7 @@ def test_a_recipe_with_lora_runs_and_its_record_runs_again(tiny, tmp_path, reade
     assert ("start" in metrics["reader"]["test"]) == (reader == "qa")
     assert load_reader(tmp_path / "run").evaluate(data["test"]) == metrics["reader"]["test"]["self_trained"]
     again = train_recipe(tmp_path / "run/recipe.yaml", {"output_dir": tmp_path / "again"})
-    assert again["reader"] == metrics["reader"]
+    assert again["reader"] | {"test_seconds": 0} == metrics["reader"] | {"test_seconds": 0}
 
 
 def test_models_that_cannot_do_what_is_asked_are_refused(tiny, tmp_path):

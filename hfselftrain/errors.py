@@ -2,10 +2,19 @@
 
 import difflib
 from collections.abc import Iterable
+from importlib import import_module
+from types import ModuleType
 
 
 class UsageError(ValueError):
     """Bad input or settings. The message names the cause and the place."""
+
+
+def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise UsageError(f'{purpose} needs an extra; run pip install "hfselftrain[{extra}]"') from error
 
 
 def check_keys(keys: Iterable[str], known: Iterable[str], prefix: str = "") -> None:

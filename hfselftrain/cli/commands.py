@@ -7,6 +7,8 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
+from datasets import Dataset
+
 import hfselftrain
 
 from ..data.loading import load_examples
@@ -34,7 +36,7 @@ def train(arguments: Namespace) -> None:
 
 
 def ask(arguments: Namespace) -> None:
-    examples = load_examples(arguments.files)
+    examples = _examples(arguments.files, arguments)
     print_rows(
         hfselftrain.load_generator(arguments.model, arguments.task).ask_all(examples, arguments.limit, arguments.seed)
     )
@@ -43,7 +45,7 @@ def ask(arguments: Namespace) -> None:
 def answer(arguments: Namespace) -> None:
     if arguments.limit and arguments.question is None:
         raise UsageError("--limit goes with --question")
-    examples = load_examples(arguments.files)
+    examples = _examples(arguments.files, arguments)
     reader = hfselftrain.load_reader(arguments.model, arguments.task)
     if arguments.question is None:
         print_rows(iter_rows(reader.answer_all(examples)))
@@ -52,7 +54,7 @@ def answer(arguments: Namespace) -> None:
 
 
 def evaluate(arguments: Namespace) -> None:
-    examples = load_examples(arguments.file, split="test")
+    examples = _examples([arguments.file], arguments, "test")
     if arguments.predictions is not None:
         options = {"role": arguments.role, "task": arguments.task, "questions": arguments.questions}
         metrics = hfselftrain.evaluate_predictions(examples, arguments.predictions, **options)
@@ -64,7 +66,11 @@ def evaluate(arguments: Namespace) -> None:
 
 
 def convert(arguments: Namespace) -> None:
-    print_rows(iter_rows(load_examples(arguments.files)))
+    print_rows(iter_rows(_examples(arguments.files, arguments)))
+
+
+def _examples(files: list[str], arguments: Namespace, split: str = "train") -> Dataset:
+    return load_examples(files, split, columns=arguments.columns, documents=arguments.documents)
 
 
 def _program() -> list[str]:

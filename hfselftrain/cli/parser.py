@@ -30,6 +30,13 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def columns(text: str) -> dict[str, str]:
+    pairs = [item.partition("=") for item in text.split(",")]
+    if not all(name.strip() for _, _, name in pairs):
+        raise argparse.ArgumentTypeError(f"{text!r} is not like question=Frage,answer=Antwort")
+    return {part.strip(): name for part, _, name in pairs}
+
+
 def build_parser() -> Parser:
     parser = Parser(
         prog="hfselftrain",
@@ -87,6 +94,20 @@ def build_parser() -> Parser:
 
     convert = command("convert", "write any supported input as JSON Lines of examples")
     convert.add_argument("files", nargs="+", metavar="FILE", help=FILE_HELP)
+
+    for subcommand in (ask, answer, evaluate, convert):
+        subcommand.add_argument(
+            "--columns",
+            type=columns,
+            metavar="PART=NAME,...",
+            help="a table's own names: question=Frage,answer=Antwort",
+        )
+        subcommand.add_argument(
+            "--documents",
+            action="append",
+            metavar="FILE",
+            help="the text in which to find answers that have no context",
+        )
     return parser
 
 

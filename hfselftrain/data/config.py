@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from datasets import Dataset
 
 from ..errors import UsageError, check_at_least, check_keys
-from .files import open_text
+from .columns import check_columns
+from .files import read_text
+from .grounding import ground
 from .loading import load_examples
 from .splits import first_per_document, with_titles
 
@@ -20,6 +22,7 @@ class DataConfig:
     dev: str | list[str] | None = None
     test: str | list[str] | None = None
     unlabeled: str | list[str] | None = None
+    columns: dict[str, str] = field(default_factory=dict)
     titles: dict[str, str | None] = field(default_factory=dict)
     max_per_document: int | None = None
     dev_size: int | None = None
@@ -29,6 +32,7 @@ class DataConfig:
     word_vectors: str | None = None
 
     def __post_init__(self) -> None:
+        check_columns(self.columns)
         check_keys(self.titles, HUB_SPLITS, "data.titles.")
         check_at_least(1, self, "max_per_document", prefix="data.")
 
@@ -41,15 +45,14 @@ class DataConfig:
             if (source := getattr(self, part)) is None:
                 continue
             try:
-                parts[part] = self._narrowed(part, load_examples(source, split))
+                parts[part] = self._narrowed(part, load_examples(source, split, columns=self.columns))
             except UsageError as error:
                 raise UsageError(f"data.{part}: {error}") from error
-        return parts
+        return {part: ground(dataset, parts.get("unlabeled")) for part, dataset in parts.items()}
 
     def _narrowed(self, part: str, dataset: Dataset) -> Dataset:
         if path := self.titles.get(part):
-            with open_text(path) as file:
-                dataset = with_titles(dataset, {line.strip() for line in file if line.strip()})
+            dataset = with_titles(dataset, {line.strip() for line in read_text(path).splitlines() if line.strip()})
             if not len(dataset):
                 raise UsageError(f"no row has a title that {path} lists")
         if part == "unlabeled" and self.max_per_document:

@@ -1,22 +1,19 @@
 """Opening files (local or remote, plain or compressed) and parsing them into records."""
 
-import csv
+import io
 import json
 import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
 
 import fsspec
 from fsspec.utils import infer_compression
 
 from ..errors import UsageError
+from .limits import MAX_FILE_BYTES
 from .records import Record
-
-MAX_CELL_CHARACTERS = 10_000_000
 
 
 def is_url(source: str) -> bool:
@@ -29,28 +26,40 @@ def file_suffix(path: str) -> str:
     return name.with_suffix("").suffix if infer_compression(str(name)) else name.suffix
 
 
-@contextmanager
-def open_text(path: str | Path, newline: str | None = None) -> Iterator[IO[str]]:
-    """Open UTF-8 text; what goes wrong while it is read becomes a message naming the file."""
+def read_bytes(path: str | Path) -> bytes:
+    """A file's content, decompressed. What goes wrong becomes a message naming the file."""
     path = str(path)
     try:
         # Not fsspec.open: it takes the brackets in "notes [old].txt" for a pattern.
         filesystem, name = fsspec.url_to_fs(path) if is_url(path) else (fsspec.filesystem("file"), path)
-        compression = infer_compression(name)
-        with filesystem.open(name, "rt", compression=compression, encoding="utf-8-sig", newline=newline) as file:
-            yield file
-    except UnicodeError as error:
-        raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+        size, content = filesystem.size(name) or 0, io.BytesIO()
+        with filesystem.open(name, "rb", compression=infer_compression(name)) as file:
+            while max(size, content.tell()) <= MAX_FILE_BYTES and content.write(file.read(2**24)):
+                pass
     except FileNotFoundError as error:
         raise UsageError(f"{path}: {'could not be downloaded' if is_url(path) else 'no such file'}") from error
     except (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile) as error:
         raise UsageError(f"{path} cannot be read: {error}") from error
+    if max(size, content.tell()) > MAX_FILE_BYTES:
+        raise UsageError(f"{path} holds more than {MAX_FILE_BYTES / 2**30:g} GB, the limit of one file; split it")
+    return content.getvalue()
+
+
+def read_text(path: str | Path) -> str:
+    """UTF-8 text, with every kind of line end as a line feed."""
+    try:
+        text = io.TextIOWrapper(io.BytesIO(read_bytes(path)), encoding="utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{path} is not UTF-8 text (see line {line}); save it as UTF-8") from error
+    if "\0" in text:  # UTF-16 without a byte-order mark decodes without an error
+        raise UsageError(f"{path} holds NUL bytes, so it is not UTF-8 text; save it as UTF-8")
+    return text
 
 
 def read_json(path: str) -> Iterator[Record]:
     """The top-level values of a JSON or JSON Lines file; a list gives its items."""
-    with open_text(path) as file:
-        text = file.read()
+    text = read_text(path)
     decoder, skip_space = json.JSONDecoder(), json.decoder.WHITESPACE.match  # type: ignore[attr-defined]
     start, line = skip_space(text).end(), 1
     counted = 0
@@ -65,20 +74,3 @@ def read_json(path: str) -> Iterator[Record]:
         else:
             yield Record(value, f"{path}, line {line}")
         start = skip_space(text, end).end()
-
-
-def read_table(path: str, **dialect: Any) -> Iterator[Record]:
-    """The rows of a delimited file with a header. Every cell stays text; empty rows are passed over."""
-    csv.field_size_limit(MAX_CELL_CHARACTERS)
-    with open_text(path, newline="") as file:
-        table = csv.reader(file, strict=True, **dialect)
-        rows = (cells for cells in table if any(cell.strip() for cell in cells))
-        try:
-            header = [name.strip() for name in next(rows, [])]
-            for cells in rows:
-                place = f"{path}, line {table.line_num}"
-                if len(cells) < len(header) or any(cell.strip() for cell in cells[len(header) :]):
-                    raise UsageError(f"{place}: {len(cells)} cells, but the header has {len(header)}: {header}")
-                yield Record(dict(zip(header, cells, strict=False)), place)
-        except csv.Error as error:
-            raise UsageError(f"{path}, line {table.line_num}: {error}") from error

@@ -1,11 +1,10 @@
 """Any supported input to one data set of examples."""
 
-import csv
-import itertools
+import dataclasses
 import logging
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TypeAlias
@@ -13,89 +12,106 @@ from typing import TypeAlias
 from datasets import Dataset
 
 from ..errors import UsageError
-from .files import file_suffix, is_url, read_json, read_table
-from .formats import msmarco, squad, text, trecqa, wikiqa
+from .columns import check_columns
+from .files import file_suffix, is_url, read_json
+from .formats import markup, pdf, text, trecqa
+from .grounding import ground
 from .hub import read_hub
-from .records import Origin, Record
-from .schema import FEATURES, Example, iter_rows, to_dataset
+from .layouts import header_fit, read_records
+from .records import Origin, Record, UnknownLayout
+from .schema import FEATURES, Example, answer_spans, digest, iter_rows, pair_key, to_dataset, with_answers
+from .tables import read_delimited, read_parquet, read_workbook
 
 logger = logging.getLogger(__name__)
 
 Source: TypeAlias = str | os.PathLike[str] | Dataset
 
-# The first layout whose fields a record has is the one that reads it.
-LAYOUTS: dict[tuple[str, ...], Callable[[Iterable[Record], Origin], Iterator[Example]]] = {
-    ("context",): squad.read_flat,
-    ("data",): squad.read_nested,
-    ("paragraphs",): squad.read_nested,
-    wikiqa.OFFICIAL_COLUMNS: partial(wikiqa.read, columns=wikiqa.OFFICIAL_COLUMNS),
-    wikiqa.HUB_COLUMNS: partial(wikiqa.read, columns=wikiqa.HUB_COLUMNS),
-    trecqa.CSV_COLUMNS: trecqa.read_csv,
-    ("query", "passages"): msmarco.read,
-    ("text",): text.read_records,
-}
+
+def _table(read: Callable[..., Iterator[Record]], **options: str) -> Callable[[str, Origin], Iterator[Example]]:
+    return lambda path, origin: read_records(read(path, origin, partial(header_fit, origin=origin), **options), origin)
+
+
 FILE_READERS: dict[str, Callable[[str, Origin], Iterator[Example]]] = {
-    ".json": lambda path, origin: _read_records(read_json(path), origin),
-    ".jsonl": lambda path, origin: _read_records(read_json(path), origin),
-    ".csv": lambda path, origin: _read_records(read_table(path), origin),
-    # WikiQA's quotation marks are text: reading them as quoting merges rows.
-    ".tsv": lambda path, origin: _read_records(read_table(path, delimiter="\t", quoting=csv.QUOTE_NONE), origin),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), lambda path, origin: read_records(read_json(path), origin)),
+    ".csv": _table(read_delimited, delimiters=",;\t|"),
+    ".tsv": _table(read_delimited, delimiters="\t,;|"),
+    ".xlsx": _table(read_workbook),
+    ".parquet": lambda path, origin: read_records(read_parquet(path), origin),
     ".xml": trecqa.read_xml,
     ".txt": text.read_file,
+    **dict.fromkeys((".md", ".markdown"), markup.read_markdown),
+    **dict.fromkeys((".html", ".htm"), markup.read_html),
+    ".pdf": pdf.read,
 }
 
 
-def load_examples(source: Source | Sequence[Source], split: str = "train") -> Dataset:
+def load_examples(
+    source: Source | Sequence[Source],
+    split: str = "train",
+    *,
+    columns: Mapping[str, str] | None = None,
+    documents: Source | Sequence[Source] | None = None,
+) -> Dataset:
     """Read labelled questions or plain text into the example format.
 
     `source` is a file (plain or compressed), a URL, a folder, a Hub data set written as
     `NAMESPACE/NAME[:CONFIG][:SPLIT]`, a `Dataset` in a known layout, or a list of these.
-    `split` serves a Hub data set whose name gives none. What is skipped or mended is logged.
+    `split` serves a Hub data set whose name gives none. `columns` gives a table's own names, and `documents`
+    the text in which to find answers that have no context. What is skipped or mended is logged.
 
         >>> load_examples("rajpurkar/squad", split="validation")
-        >>> load_examples(["docs/", "notes.txt"])
+        >>> load_examples("fragen.xlsx", columns={"question": "Frage", "answer": "Antwort"}, documents="docs/")
     """
+    if documents is not None:
+        return ground(load_examples(source, split, columns=columns), load_examples(documents, columns=columns))
     if isinstance(source, Dataset) and all(source.features.get(name) == kind for name, kind in FEATURES.items()):
         return source
+    check_columns(columns or {})
     sources = [source] if isinstance(source, str | os.PathLike | Dataset) else source
     name = ", ".join("the data set" if isinstance(item, Dataset) else str(item) for item in sources)
-    notes: Counter[str] = Counter()
-    rows = list(_with_unique_ids((row for item in sources for row in _read_source(item, split, notes)), notes))
-    for note, count in (+notes).items():
+    origin = Origin("", columns=columns or {})
+    rows = _merged((row for item in sources for row in _read_source(item, split, origin)), origin.notes)
+    rows = list(_with_unique_ids(rows, origin.notes))
+    for note, count in (+origin.notes).items():
         logger.warning("%s: %s: %d", name, note, count)
     if not rows:
         raise UsageError(f"{name or 'the list of sources'} holds no questions and no text")
     return to_dataset(rows)
 
 
-def _read_source(source: Source, split: str, notes: Counter[str]) -> Iterator[Example]:
+def _read_source(source: Source, split: str, origin: Origin) -> Iterator[Example]:
     if isinstance(source, Dataset):
         rows = enumerate(iter_rows(source.with_format(None)), 1)
-        return _read_records((Record(row, f"row {number}") for number, row in rows), Origin("", notes))
+        return read_records((Record(row, f"row {number}") for number, row in rows), origin)
     location = os.fspath(source)
     if not location:
         raise UsageError("a data path is empty")
     if is_url(location):
-        return _read_file(location, Origin(location, notes))
+        return _read_file(location, dataclasses.replace(origin, name=location))
     path = Path(location).expanduser()
     if path.is_dir():
-        return _read_folder(path, notes)
+        return _read_folder(path, origin)
     if path.exists():
-        return _read_file(str(path), Origin(path.name, notes))
+        return _read_file(str(path), dataclasses.replace(origin, name=path.name))
     if file_suffix(location) in FILE_READERS:
         raise UsageError(f"{location}: no such file")
-    return _read_records(read_hub(location, split), Origin(location, notes))
+    return read_records(read_hub(location, split), dataclasses.replace(origin, name=location))
 
 
-def _read_folder(folder: Path, notes: Counter[str]) -> Iterator[Example]:
-    for path in sorted(path for path in folder.rglob("*") if path.is_file()):
+def _read_folder(folder: Path, origin: Origin) -> Iterator[Example]:
+    for path in sorted(path for path in folder.rglob("*") if not path.is_dir() or path.is_symlink()):
         relative, suffix = path.relative_to(folder), file_suffix(path.name)
-        if any(part.startswith(".") for part in relative.parts):
-            notes["hidden files, skipped"] += 1
+        if any(part.startswith((".", "~$", "__MACOSX")) for part in relative.parts):
+            origin.notes["hidden files, skipped"] += 1
+        elif not path.is_file():
+            origin.notes["links to folders or to nothing, skipped"] += 1
         elif suffix not in FILE_READERS:
-            notes[f"files of a format that is not read ({suffix or 'no suffix'}), skipped"] += 1
+            origin.notes[f"files of a format that is not read ({suffix or 'no suffix'}), skipped"] += 1
         else:
-            yield from _read_file(str(path), Origin(relative.as_posix(), notes))
+            try:
+                yield from _read_file(str(path), dataclasses.replace(origin, name=relative.as_posix()))
+            except UnknownLayout:
+                origin.notes[f"{relative.as_posix()} holds no questions or text in a known layout, skipped"] += 1
 
 
 def _read_file(path: str, origin: Origin) -> Iterator[Example]:
@@ -105,21 +121,19 @@ def _read_file(path: str, origin: Origin) -> Iterator[Example]:
     return reader(path, origin)
 
 
-def _read_records(records: Iterator[Record], origin: Origin) -> Iterator[Example]:
-    first = next(records, None)
-    if first is None:
-        origin.notes["empty files, skipped"] += 1
-        return
-    # Questions beside a `text` field are labels in a layout that we do not know, not plain text.
-    has_questions = any(key.lower() in ("question", "questions") for key in first.fields)
-    for fields, read in LAYOUTS.items():
-        if first.has(*fields) and not (read is text.read_records and has_questions):
-            yield from read(itertools.chain([first], records), origin)
-            return
-    raise first.error(
-        f"the fields {list(first.fields)!s:.200} fit no known layout; labelled rows need 'context', 'question' and "
-        "'answers' (or the SQuAD, WikiQA, TrecQA or MS MARCO layout), and plain text needs 'text'"
-    )
+def _merged(rows: Iterable[Example], notes: Counter[str]) -> list[Example]:
+    """A question that is asked twice about a passage is one, with both rows' answers, unless the file gives it ids."""
+    kept: list[Example] = []
+    places: dict[tuple[str, str], int] = {}
+    for row in rows:
+        has_own_id = row["id"] != digest(row["passage_id"], row["question"])
+        at = len(kept) if has_own_id else places.setdefault(pair_key(row), len(kept))
+        if at == len(kept):
+            kept.append(row)
+        else:
+            kept[at] = with_answers(kept[at], list(dict.fromkeys(answer_spans(kept[at]) + answer_spans(row))))
+            notes["repeated questions, merged"] += 1
+    return kept
 
 
 def _with_unique_ids(rows: Iterable[Example], notes: Counter[str]) -> Iterator[Example]:

@@ -14,14 +14,23 @@ def splits_word(text: str, offset: int) -> bool:
 
 
 def locate(answer: str, context: str, within: Span) -> Span | None:
+    return next(iter(occurrences(answer, context, within)), None)
+
+
+def occurrences(answer: str, context: str, within: Span) -> list[Span]:
     """Where the answer stands in that part of the context, as whole words.
 
-    Case, spacing and punctuation may differ, as they do after a model's tokenizer.
+    If it is nowhere as given, case, spacing and punctuation may differ, as they do after a model's tokenizer.
     """
+
+    def whole(spans: list[Span]) -> list[Span]:
+        return [span for span in spans if not any(splits_word(context, edge) for edge in span)]
+
     answer, key = answer.strip(), normalise(answer)
     if not key:
-        return None
-    found = [Span(*match.span()) for match in re.compile(re.escape(answer)).finditer(context, *within)]
+        return []
+    if found := whole([Span(*match.span()) for match in re.compile(re.escape(answer)).finditer(context, *within)]):
+        return found
     letters = [(letter, offset) for offset in range(*within) for letter in normalise(context[offset])]
     for match in re.finditer(f"(?={re.escape(key)})", "".join(letter for letter, _ in letters)):
         start, end = letters[match.start()][1], letters[match.start() + len(key) - 1][1] + 1
@@ -29,7 +38,7 @@ def locate(answer: str, context: str, within: Span) -> Span | None:
         start -= start > within.start and not normalise(answer[0]) and context[start - 1] == answer[0]
         end += end < within.end and not normalise(answer[-1]) and context[end] == answer[-1]
         found.append(Span(start, end))
-    return next((span for span in found if not any(splits_word(context, edge) for edge in span)), None)
+    return whole(found)
 
 
 def gives_away(question: str, answer: str) -> bool:

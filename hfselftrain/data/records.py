@@ -1,6 +1,7 @@
 """Raw input records, which know where they came from so that errors can say so."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -11,12 +12,17 @@ T = TypeVar("T")
 KIND_NAMES = {str: "text", int: "a whole number", float: "a decimal number", list: "a list", dict: "an object"}
 
 
+class UnknownLayout(UsageError):
+    """A file of a format that we read, but with other content: in a folder, a site map or a settings file."""
+
+
 @dataclass
 class Origin:
     """The file or data set being read, and a count of what was skipped or mended in it."""
 
     name: str
     notes: Counter[str] = field(default_factory=Counter)
+    columns: Mapping[str, str] = field(default_factory=dict)  # the user's names for them
 
 
 class Record:

@@ -132,6 +132,8 @@ def to_dataset(rows: Sequence[Example]) -> Dataset:
         features.update(round=OFFSET, source=SPAN, scores=dict.fromkeys(names, Value("float64")))
     if any(row.get("teacher_answers") for row in rows):
         features.update(teacher_answers=TEACHER_ANSWERS)
+    if any(row.get("unplaced") for row in rows):
+        features.update(unplaced=TEXT)
     return Dataset.from_dict({column: [row.get(column) for row in rows] for column in features}, features=features)
 
 

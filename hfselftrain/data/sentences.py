@@ -1,5 +1,6 @@
 """Sentence boundaries, as character offsets."""
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -29,3 +30,9 @@ def split_sentences(text: str) -> tuple[Span, ...]:
         if piece.strip():
             sentences.append(Span(end - len(piece.lstrip()), start + len(piece.rstrip())))
     return tuple(sentences)
+
+
+def pieces(text: str, span: Span, limit: int) -> list[Span]:
+    """The span in parts of at most `limit` characters, cut at white space where there is some."""
+    part = re.compile(rf"\S(?:.{{0,{limit - 2}}}\S)?(?=\s|\Z)|\S{{1,{limit}}}", re.DOTALL)
+    return [span] if span.end - span.start <= limit else [Span(*match.span()) for match in part.finditer(text, *span)]

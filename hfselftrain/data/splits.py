@@ -12,7 +12,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from ..errors import UsageError
-from .formats.text import MAX_PASSAGE_CHARACTERS, split_passages
+from .passages import MAX_PASSAGE_CHARACTERS, Passage, cut
 from .schema import Example, candidate_spans, iter_rows, make_example, normalise, to_dataset
 
 logger = logging.getLogger(__name__)
@@ -121,8 +121,10 @@ def cut_long_passages(pool: Dataset, limit: int = MAX_PASSAGE_CHARACTERS) -> Dat
         if row["pooled"] or len(row["context"]) <= limit:
             rows.append(row)
         else:
-            texts = split_passages(row["context"], limit)
-            rows += [make_example(text, title=row["title"], document=row["document"]) for text in texts]
+            rows += [
+                make_example(text, title=row["title"], document=row["document"], candidates=sentences)
+                for text, sentences, _ in cut(Passage(row["context"], candidate_spans(row)), limit)
+            ]
     return distinct_passages(to_dataset(rows))
 
 

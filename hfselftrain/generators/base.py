@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 from datasets import Dataset
 
 from ..data.drops import describe_drops
-from ..data.formats.text import split_passages
+from ..data.grounding import ground
 from ..data.loading import Source, load_examples
 from ..data.locating import gives_away
+from ..data.passages import split_passages
 from ..data.schema import (
     FEATURES,
     SPAN,
@@ -26,7 +27,7 @@ from ..data.schema import (
     to_dataset,
     with_answers,
 )
-from ..data.sentences import Span
+from ..data.sentences import Span, pieces
 from ..data.splits import column, distinct_passages
 from ..distributed import sharded_map
 from ..errors import UsageError
@@ -38,6 +39,7 @@ from ..seeds import derive_seed
 logger = logging.getLogger(__name__)
 
 SOURCES_PER_BLOCK = 1024  # `ask_all` gives its first pairs after this many
+SOURCE_CHARACTERS = 500
 SPARE_QUESTIONS = 4  # for each source, when one does not reach the limit
 
 
@@ -75,8 +77,10 @@ class Generator(Role):
         )
 
     def propose(self, passage: Example) -> list[Span]:
-        """The parts of a passage to ask about."""
-        return candidate_spans(passage)
+        """The parts of a passage to ask about: its sentences, in pieces where a model would not read to the end."""
+        return [
+            part for span in candidate_spans(passage) for part in pieces(passage["context"], span, SOURCE_CHARACTERS)
+        ]
 
     @abstractmethod
     def draft(self, passages: Sequence[Example], sources: Sequence[Span], count: int) -> list[list[Draft]]:
@@ -97,7 +101,8 @@ class Generator(Role):
         """Question-answer pairs about a text, as examples."""
         if not text.strip():
             raise UsageError("the text to ask about is empty")
-        return list(self.ask_all(to_dataset(list(map(make_example, split_passages(text)))), limit, seed))
+        rows = [make_example(part, title=heading, candidates=spans) for part, spans, heading in split_passages(text)]
+        return list(self.ask_all(to_dataset(rows), limit, seed))
 
     def ask_all(
         self, examples: Source | Sequence[Source], limit: int | None = None, seed: int = 0
@@ -134,7 +139,7 @@ class Generator(Role):
     def evaluation(self, dataset: Dataset, *, quick: bool = False) -> Evaluation:
         if not any(column(dataset, "question")):
             raise UsageError("the input is plain text with no questions to compare with; give labelled data")
-        sources = asked_sentences(iter_rows(dataset))
+        sources = asked_sentences(iter_rows(ground(dataset, None)))
         pairs = self.generate([(source.row, source.source) for source in sources])
         asked = {(pair["passage_id"], Span(**pair["source"])): pair["question"] for pair in pairs}
         questions = [asked.get((source.row["passage_id"], source.source), "") for source in sources]

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..data.files import read_json
+from ..data.grounding import ground
 from ..data.loading import Source, load_examples
 from ..data.records import Record
 from ..data.schema import TASKS, Example, candidate_spans, iter_rows, task_of
@@ -33,7 +34,7 @@ def evaluate_predictions(
     >>> evaluate_predictions("test.json", "answers.jsonl")
     {'map': 0.83, 'mrr': 0.83, 'p_at_1': 0.72, 'count': 50}
     """
-    rows = list(iter_rows(load_examples(examples, split="test")))
+    rows = list(iter_rows(ground(load_examples(examples, split="test"), None)))
     records = _read(predictions)
     role = role or ("generator" if records[0].has("source", "passage_id") else "reader")
     check_choice("role", role, ("reader", "generator"))

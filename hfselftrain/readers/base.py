@@ -10,6 +10,7 @@ import numpy as np
 from datasets import Dataset, List, Value
 from scipy.special import softmax
 
+from ..data.grounding import ground
 from ..data.loading import Source, load_examples
 from ..data.schema import OFFSET, TEXT, Example, iter_rows, join_candidates, make_example
 from ..data.sentences import Span
@@ -156,7 +157,7 @@ def _answer_row(row: Example, reading: Reading) -> dict[str, Any]:
 
 
 def _with_questions(dataset: Dataset) -> Dataset:
-    dataset = select_where(dataset, map(bool, column(dataset, "question")))
+    dataset = select_where(ground(dataset, None), map(bool, column(dataset, "question")))
     if not len(dataset):
         raise UsageError("the input is plain text with no questions; give labelled data, or `answer` with --question")
     return dataset

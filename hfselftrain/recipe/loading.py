@@ -11,7 +11,7 @@ from typing import Any, get_args, get_origin
 import jsonargparse
 import yaml
 
-from ..data.files import open_text
+from ..data.files import read_text
 from ..errors import UsageError, check_keys
 from ..shipped import shipped_folder, shipped_recipes
 from .sections import Recipe
@@ -59,8 +59,7 @@ def _find(name: str) -> Path:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    with open_text(path) as file:
-        text = file.read()
+    text = read_text(path)
     try:
         _refuse_repeated_keys(yaml.compose(text, yaml.SafeLoader), path)
         content = yaml.safe_load(text) or {}

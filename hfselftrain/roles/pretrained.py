@@ -2,8 +2,9 @@
 
 import copy
 import dataclasses
+import logging
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
@@ -20,6 +21,9 @@ from .base import Corpus, Role
 from .options import check_options
 from .storage import loading
 
+logger = logging.getLogger(__name__)
+
+UNKNOWN_SHARE = 0.2
 COMMON_OPTIONS = {"precision": "auto", "dropout": 0.0}
 DEFAULT_LORA = {"r": 16, "lora_alpha": 32}
 
@@ -30,6 +34,7 @@ class PretrainedRole(Role):
     default_options: ClassVar[Mapping[str, Any]]
     model: Any
     adapted: Any = None  # peft's wrapper around the model, under LoRA
+    has_warned = False  # of text that its tokenizer does not know
     lora_task: str  # peft's name for the kind of head
 
     def __init__(
@@ -70,7 +75,10 @@ class PretrainedRole(Role):
 
     def tokenize(self, *texts: Any, **options: Any) -> Any:
         """Like calling the tokenizer, but "</s>" in a user's text stays text."""
-        return self.tokenizer(*texts, split_special_tokens=True, verbose=False, **options)
+        encoded = self.tokenizer(*texts, split_special_tokens=True, verbose=False, **options)
+        if not self.has_warned:
+            self._warn_of_unknown(encoded.encodings)
+        return encoded
 
     def shortened(self, text: str, tokens: int) -> str:
         offsets = self.tokenize(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
@@ -119,6 +127,13 @@ class PretrainedRole(Role):
         with quietly():
             super().save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
+
+    def _warn_of_unknown(self, encodings: Sequence[Any]) -> None:
+        unknown = self.tokenizer.unk_token_id
+        if any(item.ids.count(unknown) > UNKNOWN_SHARE * len(item) for item in encodings):
+            self.has_warned = True
+            message = "The tokenizer of '%s' cannot represent much of some of this text; take a model for its language."
+            logger.warning(message, self.source)
 
     def _load_model(self, location: str, config: PreTrainedConfig) -> None:
         rates = [key for key, value in config.to_dict().items() if "drop" in key and isinstance(value, float)]

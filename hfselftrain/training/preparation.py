@@ -4,6 +4,7 @@ import logging
 
 from datasets import Dataset
 
+from ..data.grounding import ground
 from ..data.schema import iter_rows, to_dataset
 from ..data.splits import (
     Splits,
@@ -36,6 +37,7 @@ def prepare_splits(
 ) -> tuple[Splits, dict[str, int]]:
     """The splits, and counts of their sizes and of all that was left out. With no labels at all, dev is empty."""
     counts: dict[str, int] = {}
+    train, dev, test = (None if part is None else ground(part, unlabeled) for part in (train, dev, test))
 
     def note(key: str, before: Dataset, after: Dataset, message: str) -> Dataset:
         counts[key] = len(before) - len(after)

@@ -71,6 +71,7 @@ def test_squad_with_an_unanswerable_question(tmp_path):
         (" Ada won.", {"text": "Ada", "answer_start": 1}, 1),
         ("Hi. Ada won.", {"text": " Ada", "answer_start": 3}, 4),
         ("Ada.\r\nHi.\r\nAda won.", {"text": "Ada", "answer_start": 9}, 11),
+        ("A\r\n" * 9 + "Ada, Ada.", {"text": "Ada", "answer_start": 23}, 32),
     ],
 )
 def test_good_offsets_are_kept_and_bad_ones_moved(tmp_path, context, answer, start):

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ...errors import UsageError
-from ..files import open_text
-from ..records import Origin, Record
+from ..files import read_text
+from ..records import Origin, Record, UnknownLayout
 from ..schema import Example
 from .ranking import ranking_example
 
@@ -18,10 +18,9 @@ ELEMENT = re.compile(r"^\s*<(question|positive|negative)>\s*(.*)", re.MULTILINE)
 
 
 def read_xml(path: str, origin: Origin) -> Iterator[Example]:
-    with open_text(path) as file:
-        blocks = BLOCK.findall(file.read())
+    blocks = BLOCK.findall(read_text(path))
     if not blocks:
-        raise UsageError(f"{path}: no <QApairs> element; TrecQA's is the only XML format that is read")
+        raise UnknownLayout(f"{path}: no <QApairs> element; TrecQA's is the only XML format that is read")
     for id, body, closing_tag in blocks:
         elements = [(tag, _words(line)) for tag, line in ELEMENT.findall(body)]
         if not closing_tag or not elements or elements[0][0] != "question":

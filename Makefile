@@ -11,7 +11,7 @@ install: .venv/installed
 	touch $@
 
 quickstart: install
-	@$(BIN)/hfselftrain train quickstart
+	@$(BIN)/hfselftrain train quickstart --overwrite=true
 
 test: install
 	$(BIN)/python -m pytest

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from accelerate import PartialState
@@ -10,7 +10,10 @@ from accelerate.utils import gather_object
 from datasets import Dataset, Features, Value, concatenate_datasets
 
 from .data.schema import Example, batch_rows
+from .errors import UsageError
 from .seeds import derive_seed
+
+Result = TypeVar("Result")
 
 CHUNK_SIZE = 256
 NUMBER = Value("float64")
@@ -30,6 +33,23 @@ def supports_bf16() -> bool:
 def processes() -> PartialState:
     # Without cpu=True, processes launched on a machine with no GPU would each run alone.
     return PartialState(cpu=not has_accelerator())
+
+
+def on_main(work: Callable[[], Result]) -> Result:
+    """Work that the main process does for all. Each gets its result, or its UsageError."""
+    state = processes()
+    if state.num_processes == 1:
+        return work()
+    outcome: list[Any] = []
+    if state.is_main_process:
+        try:
+            outcome = [work()]
+        except UsageError as error:
+            outcome = [error]
+    (result,) = gather_object(outcome)
+    if isinstance(result, UsageError):
+        raise result
+    return result
 
 
 def sharded_map(

@@ -11,4 +11,5 @@ def shipped_folder(name: str) -> Path:
 
 def shipped_recipes() -> list[str]:
     folder = shipped_folder("recipes")
-    return sorted(path.relative_to(folder).with_suffix("").as_posix() for path in folder.rglob("*.yaml"))
+    names = (path.relative_to(folder).with_suffix("").as_posix() for path in folder.rglob("*.yaml"))
+    return sorted(name for name in names if not name.startswith("accelerate/"))

@@ -1,7 +1,6 @@
 # The paper's two LSTMs, from scratch, on the shipped sample: the handbook of an invented ferry cooperative.
 task: sentence
 output_dir: runs/quickstart
-overwrite: true
 data:
   train: "{recipe_dir}/sample/train.json"
   test: "{recipe_dir}/sample/test.json"

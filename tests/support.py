@@ -1,5 +1,7 @@
 """Small data and tiny models for the tests."""
 
+import gc
+import hashlib
 import json
 import random
 import subprocess
@@ -93,6 +95,7 @@ def tiny_generator(**config):
 
 
 def tiny_trainer(folder, reader=None, generator=None, *, loop=None, data=None, callbacks=(), teacher=None, **arguments):
+    gc.freeze()  # Accelerate collects garbage around every stage, which would be most of a tiny run's time
     fast = {"num_train_epochs": 1, "learning_rate": 1e-2}
     settings = {"reader_training": fast, "generator_training": fast, **arguments}
     loop = {"initial_size": 4, "max_rounds": 2, "patience": None, **(loop or {})}
@@ -113,3 +116,12 @@ def run_python(code, *arguments, **options):
     done = subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def outcome(run):
+    """What a run made, without its times."""
+    metrics = json.loads((run / "metrics.json").read_text(encoding="utf-8"))
+    for entry in (*metrics["rounds"], metrics["reader"], metrics["generator"]):
+        entry.pop("seconds" if "round" in entry else "test_seconds", None)
+    files = [run / "synthetic.jsonl", *run.glob("predictions/*"), *run.glob("reader/*"), *run.glob("generator/*")]
+    return metrics, {str(path.relative_to(run)): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}

@@ -18,6 +18,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     logger.setLevel(logging.INFO if is_main_process() else logging.ERROR)
     try:
         arguments = parse_arguments(sys.argv[1:] if argv is None else argv)
+        if not (sys.stderr.isatty() and is_main_process()):  # in a log, each of their redraws would be a line
+            os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
         from . import commands
 
         getattr(commands, arguments.command)(arguments)

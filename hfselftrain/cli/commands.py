@@ -15,6 +15,7 @@ from ..data.loading import load_examples
 from ..data.schema import iter_rows
 from ..errors import UsageError
 from ..recipe.loading import load_recipe
+from ..reporting.hub import HubConfig, push_run
 from ..reporting.summary import result_table, sample_pairs
 from .output import is_main_process, print_rows, print_text
 
@@ -67,6 +68,12 @@ def evaluate(arguments: Namespace) -> None:
 
 def convert(arguments: Namespace) -> None:
     print_rows(iter_rows(_examples(arguments.files, arguments)))
+
+
+def push(arguments: Namespace) -> None:
+    hub = HubConfig(arguments.name, private=not arguments.public, data=arguments.data)
+    if is_main_process():
+        print_text("\n".join(push_run(Path(arguments.run).expanduser(), hub)))
 
 
 def _examples(files: list[str], arguments: Namespace, split: str = "train") -> Dataset:

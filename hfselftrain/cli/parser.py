@@ -95,6 +95,12 @@ def build_parser() -> Parser:
     convert = command("convert", "write any supported input as JSON Lines of examples")
     convert.add_argument("files", nargs="+", metavar="FILE", help=FILE_HELP)
 
+    push = command("push", "publish a run on the Hub as NAME-reader and NAME-generator")
+    push.add_argument("run", metavar="RUN", help="the folder of a finished run")
+    push.add_argument("name", metavar="NAMESPACE/NAME")
+    push.add_argument("--data", action="store_true", help="also the generated pairs with their passages, as NAME-data")
+    push.add_argument("--public", action="store_true", help="new repositories are private without this")
+
     for subcommand in (ask, answer, evaluate, convert):
         subcommand.add_argument(
             "--columns",

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
@@ -17,7 +17,7 @@ from ..roles.base import Corpus, Feature
 from ..roles.text_model import ANSWER_PROMPT, TextModelRole, Written
 from .base import Draft, Generator
 from .decoding import Decodes, generation_config
-from .engine import FAST, FastEngine, can_decode, choose_engine
+from .engine import FAST, PLAIN, FastEngine, can_decode, choose_engine
 
 ANSWER_FIRST, QUESTION_FIRST = "answer-first", "question-first"
 PAIR = re.compile(r"answer:(?P<answer>.*?)question:(?P<question>.*)", re.IGNORECASE)
@@ -76,6 +76,11 @@ class PromptedGenerator(Decodes, TextModelRole, Generator):
         if self.task == "span" and self.options["order"] == "auto" and self.trainable and len(corpus.train):
             self.options["order"] = self.given["order"] = ANSWER_FIRST
             self.is_trained = False
+
+    def pin_machine(self, earlier: Mapping[str, Any]) -> dict[str, Any]:
+        if earlier:
+            self.engine = FastEngine(self) if choose_engine(earlier["engine"], self) == FAST else None
+        return {**super().pin_machine(earlier), "engine": PLAIN if self.engine is None else FAST}
 
     def features(self, row: Example) -> list[Feature]:
         question, features = self.shortened(" ".join(row["question"].split()), MAX_QUESTION_TOKENS), []

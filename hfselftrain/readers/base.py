@@ -63,6 +63,7 @@ class Reader(Role):
 
     name = "reader"
     teaches_only = False  # true for a model that can label pairs, but not be the reader of a run
+    can_abstain = False
 
     @abstractmethod
     def read(self, rows: Sequence[Example], top_k: int = 1, within: Sequence[Span] | None = None) -> list[Reading]:

@@ -43,6 +43,10 @@ class SpanReader(EncoderReader, ExtractiveReader):
         self.default_training = {"learning_rate": rate, "num_train_epochs": epochs, **shared}
         self.default_update = {"learning_rate": 3e-5 if self.is_trained else 1e-4, "num_train_epochs": 1}
 
+    @property
+    def can_abstain(self) -> bool:  # type: ignore[override]
+        return self.options["null_threshold"] is not None
+
     def model_class(self, config: PreTrainedConfig) -> Any:
         config.num_labels = 2
         return AutoModelForQuestionAnswering
@@ -145,7 +149,7 @@ class SpanReader(EncoderReader, ExtractiveReader):
         return ids.index(classifier) if classifier in ids else 0
 
     def _log_total(self, scores: SpanScores) -> Tensor:
-        return scores.log_total(with_null=self.options["null_threshold"] is not None)
+        return scores.log_total(with_null=self.can_abstain)
 
     def _scored(self, rows: Sequence[Example]) -> Iterator[tuple[Example, SpanScores]]:
         for start in range(0, len(rows), ROWS_AT_ONCE):

@@ -8,6 +8,7 @@ from typing import Any
 from ..data.config import DataConfig
 from ..data.schema import iter_rows, task_of
 from ..oracle.config import OracleConfig
+from ..reporting.hub import HubConfig
 from ..training.arguments import DATA_KEYS, LoopConfig, SelfTrainingArguments
 
 logger = logging.getLogger(__name__)
@@ -57,6 +58,7 @@ class Recipe:
     teacher: TeacherSection = field(default_factory=TeacherSection)
     oracle: OracleConfig = field(default_factory=OracleConfig)
     loop: LoopConfig = field(default_factory=LoopConfig)
+    hub: HubConfig = field(default_factory=HubConfig)
 
     def arguments(self) -> SelfTrainingArguments:
         return SelfTrainingArguments(
@@ -66,6 +68,7 @@ class Recipe:
             **{key: getattr(self.data, key) for key in DATA_KEYS},
             oracle=self.oracle,
             loop=self.loop,
+            hub=self.hub,
             reader_training=self.reader.training,
             reader_update=self.reader.update,
             generator_training=self.generator.training,
@@ -75,6 +78,7 @@ class Recipe:
     def train(self) -> dict[str, Any]:
         args = self.arguments()
         args.check_output_dir()
+        args.hub.check_token()
         data = self.data.load()
 
         # Imported last, so that a wrong key or path is reported before the slow import of torch.

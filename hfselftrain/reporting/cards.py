@@ -1,16 +1,31 @@
-"""Model cards, from the templates in model_cards/."""
+"""Model and data set cards, from the templates in model_cards/."""
 
+import json
+import os
+import re
 from pathlib import Path
+from typing import Any
 
 import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from ..data.files import file_suffix
+from ..data.hub import HUB_SOURCE
+from ..data.loading import FILE_READERS
 from ..shipped import shipped_folder
-from .summary import ROLES, format_score, read_metrics, verdict
+from .summary import format_score, read_metrics, verdict
 
 
-def write_cards(run: Path) -> None:
-    """Write README.md into the run's reader and generator folders."""
+def hub_id(source: Any) -> str | None:
+    """The Hub id that a model's or a data set's source names. A card may be published, so it holds no path."""
+    if not isinstance(source, str) or os.path.exists(source) or file_suffix(source) in FILE_READERS:
+        return None
+    parts = HUB_SOURCE.fullmatch(source)
+    return parts and parts["name"]
+
+
+def render_card(run: Path, part: str, repository: str = ".") -> str:
+    """The card of the `reader`, the `generator` or the `data`, whose usage snippet loads from `repository`."""
     templates = Environment(
         loader=FileSystemLoader(shipped_folder("model_cards")),
         undefined=StrictUndefined,
@@ -19,21 +34,25 @@ def write_cards(run: Path) -> None:
     )
     metrics = read_metrics(run)
     recipe = yaml.safe_load((run / "recipe.yaml").read_text(encoding="utf-8"))
-    for role in ROLES:
-        # A card may be published, so it holds no path: neither the data's nor the starting model's.
-        settings = {role: {key: value for key, value in recipe[role].items() if key != "model"}}
-        settings |= {key: recipe[key] for key in ("seed", "oracle", "loop")}
-        result = metrics[role]
-        best = result["best_round"]
-        card = templates.get_template(f"{role}.md").render(
-            role=role,
-            task=metrics["task"],
-            data=metrics["data"],
-            result=result,
-            pairs=sum(entry["selected"] for entry in metrics["rounds"] if entry["round"] <= best),
-            dev=result["start_dev"] if best < 0 else metrics["rounds"][best]["dev"][role],
-            verdict=verdict(metrics, role),
-            settings=yaml.safe_dump(settings, sort_keys=False),
-            format_score=format_score,
-        )
-        (run / role / "README.md").write_text(card, encoding="utf-8")
+    role = "generator" if part == "data" else part
+    settings = {role: {key: value for key, value in recipe[role].items() if key != "model"}}
+    settings |= {key: recipe[key] for key in ("seed", "oracle", "loop")}
+    text = yaml.safe_dump(settings, sort_keys=False)
+    result = metrics[role]
+    best = result["best_round"]
+    return templates.get_template(f"{part}.md").render(
+        repository=json.dumps(repository),
+        task=metrics["task"],
+        data=metrics["data"],
+        origins=metrics["origins"],
+        base_model=metrics["origins"][role],
+        labels=recipe["loop"]["labels"],
+        abstains=result.get("abstains", False),
+        result=result,
+        pairs=sum(entry["selected"] for entry in metrics["rounds"] if entry["round"] <= best or part == "data"),
+        dev=result["start_dev"] if best < 0 else metrics["rounds"][best]["dev"][role],
+        verdict=verdict(metrics, role),
+        settings=text,
+        fence="`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))]),  # a prompt may hold a fence
+        format_score=format_score,
+    )

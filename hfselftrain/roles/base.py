@@ -54,6 +54,10 @@ class Role(ABC):
     def prepare(self, corpus: Corpus) -> None:  # noqa: B027 (optional)
         """Called once, before training."""
 
+    def pin_machine(self, earlier: Mapping[str, Any]) -> dict[str, Any]:
+        """Fix and return what it chose for this machine. A resumed run passes what it chose `earlier`."""
+        return {}
+
     def features(self, row: Example) -> list[Feature]:
         """The training instances of a row: none if it teaches nothing, several if it needs them."""
         raise NotImplementedError(f"{type(self).__name__} has a model, so it needs features()")

@@ -49,6 +49,8 @@ class PretrainedRole(Role):
         check_options(self.given, defaults, f"{self.name}.config.")
         self.options = {**defaults, **self.given}
         check_choice(f"{self.name}.config.precision", self.options["precision"], ("auto", "bf16", "fp32"))
+        if self.options["precision"] == "auto":
+            self.options["precision"] = "bf16" if supports_bf16() else "fp32"
         self.source, self.lora = location, None if lora is None else {**DEFAULT_LORA, **lora}
         with loading(location), quietly(), torch.random.fork_rng(devices=[]):
             torch.manual_seed(derive_seed("head"))  # a new head is the same in every process
@@ -104,10 +106,13 @@ class PretrainedRole(Role):
         except (ValueError, TypeError) as error:
             raise UsageError(f"{self.name}.lora: {error}") from error
 
+    def pin_machine(self, earlier: Mapping[str, Any]) -> dict[str, Any]:
+        self.options["precision"] = earlier.get("precision", self.options["precision"])
+        return {"precision": self.options["precision"]}
+
     @contextmanager
     def inference(self) -> Iterator[None]:
-        precision = self.options["precision"]
-        reduced = precision == "bf16" or (precision == "auto" and supports_bf16())
+        reduced = self.options["precision"] == "bf16"
         with super().inference(), torch.autocast(self.model.device.type, torch.bfloat16, enabled=reduced):
             yield
 

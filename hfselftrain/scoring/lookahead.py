@@ -40,14 +40,14 @@ class LookAhead:
     def _retrained(self, rows: Sequence[Example], labels: Sequence[Labels]) -> list[Tensor]:
         before = self.role.row_losses(self.probe)
 
-        def change(row: Example) -> float:
-            with self._stepped(self._gradient([row])):
-                return (self.role.row_losses(self.probe) - before).mean().item()
+        def changes(row: Example, group: Labels) -> Tensor:
+            found = dict.fromkeys(map(tuple, group), 0.0)  # the row's own label is often a top answer too
+            for label in found:
+                with self._stepped(self._gradient([with_answers(row, label)])):
+                    found[label] = (self.role.row_losses(self.probe) - before).mean().item()
+            return torch.tensor([found[tuple(label)] for label in group])
 
-        return [
-            torch.tensor([change(with_answers(row, label)) for label in group])
-            for row, group in zip(rows, labels, strict=True)
-        ]
+        return list(map(changes, rows, labels))
 
     def _gradient(self, rows: Sequence[Example]) -> list[Tensor]:
         """Of the rows' mean loss."""

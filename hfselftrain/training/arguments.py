@@ -8,8 +8,10 @@ from typing import Any, TypeVar
 
 from ..errors import UsageError, check_at_least, check_choice, check_keys
 from ..oracle.config import OracleConfig
+from ..reporting.hub import HubConfig
 
-Section = TypeVar("Section", OracleConfig, "LoopConfig")
+Section = TypeVar("Section", OracleConfig, "LoopConfig", HubConfig)
+INPUTS_FILE = "rounds/inputs.json"  # it marks a folder as a run
 DATA_KEYS = ("dev_size", "max_train", "max_unlabeled", "max_generator_test", "word_vectors")  # under `data` in a recipe
 
 
@@ -55,7 +57,7 @@ class LoopConfig:
 class SelfTrainingArguments:
     """Everything about a run but its models and data sets. The fields are the recipe keys of like name.
 
-    `oracle` and `loop` may be given as dictionaries. The four `*_training` and `*_update` dictionaries take
+    `oracle`, `loop` and `hub` may be given as dictionaries. The four `*_training` and `*_update` dictionaries take
     `transformers.TrainingArguments` fields; an update starts from the training ones.
 
         >>> SelfTrainingArguments(output_dir="runs/handbook", loop={"max_rounds": 2})
@@ -75,12 +77,14 @@ class SelfTrainingArguments:
     generator_training: dict[str, Any] = field(default_factory=dict)
     generator_update: dict[str, Any] = field(default_factory=dict)
     max_generator_test: int | None = None
+    hub: HubConfig = field(default_factory=HubConfig)
 
     def __post_init__(self) -> None:
         self.output_dir = str(self.output_dir)
         self.word_vectors = self.word_vectors and str(self.word_vectors)
         self.oracle = _section(OracleConfig, self.oracle, "oracle.")
         self.loop = _section(LoopConfig, self.loop, "loop.")
+        self.hub = _section(HubConfig, self.hub, "hub.")
         check_at_least(1, self, "dev_size", "max_train", "max_generator_test", prefix="data.")
         check_at_least(0, self, "max_unlabeled", prefix="data.")
 
@@ -89,12 +93,10 @@ class SelfTrainingArguments:
         path = Path(self.output_dir).expanduser()
         if path.exists() and not path.is_dir():
             raise UsageError(f"output_dir '{path}' is a file")
-        if not path.exists() or not any(path.iterdir()):
-            return
-        if not ((path / "recipe.yaml").is_file() and (path / "rounds").is_dir()):
+        # A run that was killed as it began has left only hidden files in rounds/.
+        others = (entry for entry in path.rglob("*") if not entry.relative_to(path).match("rounds/.*"))
+        if not (path / INPUTS_FILE).is_file() and any(entry != path / "rounds" for entry in others):
             raise UsageError(f"output_dir '{path}' is not empty and is not a run; choose another folder")
-        if not self.overwrite:
-            raise UsageError(f"output_dir '{path}' already holds a run; choose another, or add --overwrite=true")
 
 
 def _section(kind: type[Section], value: Section | Mapping[str, Any], prefix: str) -> Section:

@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import itertools
 import logging
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,7 @@ from ..metrics.gain import gain_interval
 from ..seeds import derive_seed
 from .choosing import subsample
 from .learner import START, Learner, Weights
+from .tracking import seconds_since
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +35,23 @@ class Update:
         return [self.synthetic + self.gold, *filter(None, [self.closing_gold])]
 
 
+def compare_arms(learner: Learner, updates: Sequence[Update], gold: Sequence[Example], test: Dataset) -> dict[str, Any]:
+    """The role's entries of metrics.json: `test`, `gain` and, unless there is no `gold` to train it on, the control."""
+    role, control, began = learner.role, None, time.monotonic()
+    result: dict[str, Any] = {}
+    was_updated = any(any(learner.steps[update.round]) for update in updates)
+    if was_updated and gold:
+        control, history = train_gold_only(learner, updates, gold)
+        result["gold_only"] = {"best_round": control.best_round, "rounds": history}
+    arms = evaluate_arms(learner, control, test)
+    result["test"] = {name: evaluation.metrics for name, evaluation in arms.items()}
+    if was_updated:
+        result["gain"] = measure_gain(arms, role.metric, derive_seed(learner.seed, "gain"))
+    for name, evaluation in arms.items():
+        learner.folder.write_rows(f"predictions/{role.name}-{name}.jsonl", evaluation.predictions)
+    return {**result, "test_seconds": seconds_since(began)}
+
+
 def train_gold_only(learner: Learner, updates: Sequence[Update], gold: Sequence[Example]) -> tuple[Learner, list[dict]]:
     """Replay the rounds from round 0's weights, with gold rows in place of the synthetic ones.
 
@@ -42,18 +61,18 @@ def train_gold_only(learner: Learner, updates: Sequence[Update], gold: Sequence[
     control.steps, control.best_score = {}, float("-inf")
     control.curve = f"{learner.curve}_gold_only"
     control.tracker.steps[control.curve] = sum(learner.steps[0])
-    control.weights = {round: weights for round, weights in learner.weights.items() if round <= 0}
-    for round, weights in sorted(control.weights.items()):
-        control.restore(weights)
-        control.check(round)
+    control.weights, control.scores, control.files = {}, {}, {0: learner.files[0]}
+    for round in (START, 0):
+        if round in learner.weights:
+            control.keep(round, learner.scores[round], learner.weights[round])
+    control.restore(learner.weights[0])
     history = []
     for update in updates:
         fresh = subsample(gold, len(update.synthetic), derive_seed(learner.seed, "gold_only", update.round))
         stand_ins = list(itertools.islice(itertools.cycle(fresh), len(update.synthetic)))
         stages = dataclasses.replace(update, synthetic=stand_ins).stages()
-        control.fit(stages, update.round, steps=learner.steps[update.round], label="Gold only, round")
-        steps = sum(control.steps[update.round])
-        history.append({"round": update.round, "steps": steps, "dev": control.check(update.round)})
+        done = control.run_round(stages, update.round, steps=learner.steps[update.round], label="Gold only, round")
+        history.append({"round": update.round, "steps": sum(done["steps"]), "dev": done["dev"]})
     return control, history
 
 

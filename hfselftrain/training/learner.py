@@ -1,8 +1,8 @@
 """A role as it goes through the rounds: its updates, its dev scores and its best weights."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,11 +11,14 @@ from torch import Tensor
 from transformers import TrainerCallback, TrainingArguments
 
 from ..data.schema import Example, iter_rows
+from ..distributed import supports_bf16
+from ..errors import UsageError
 from ..readers.base import Reader
 from ..roles.base import Role
 from ..seeds import derive_seed
+from .run_folder import RunFolder
 from .steps import check_fields, take_steps, training_arguments
-from .tracking import Tracker, TrackStage
+from .tracking import Tracker, TrackStage, seconds_since
 
 START = -1  # the "round" of a trained model as it was given
 LORA_SPEED_UP = 10  # adapters start at zero and need a higher learning rate than whole weights
@@ -32,14 +35,15 @@ class Learner:
         *,
         dev: Dataset,
         seed: int,
-        work_folder: Path,
+        folder: RunFolder,
         tracker: Tracker,
         start_share: float = 0.0,
         callbacks: Sequence[TrainerCallback] = (),
     ) -> None:
-        self.role, self.dev, self.seed, self.work_folder, self.callbacks = role, dev, seed, work_folder, callbacks
+        self.role, self.dev, self.seed, self.folder, self.callbacks = role, dev, seed, folder, callbacks
         self.start_share, self.tracker = start_share, tracker
-        self.curve = role.name  # what its values are logged under
+        self.curve = role.name  # what its logs, stages and weights are named after
+        self.bf16 = supports_bf16()
         check_fields(training, f"{role.name}.training.")
         check_fields(update, f"{role.name}.update.")
         self.training = {**self._own(role.default_training), **training}
@@ -50,9 +54,48 @@ class Learner:
             tracker.add(list(self._arguments(round).report_to or ()), f"{role.name}.{section}")
         self.steps: dict[int, list[int]] = {}  # per round, of each stage
         self.weights: dict[int, Weights] = {}  # of the start, round 0 and the best round
+        self.scores: dict[int, dict[str, float]] = {}  # on dev, by round
+        self.files: dict[int, str | None] = {}  # where each round's weights are; None for the start's
         self.best_round = 0
         self.best_score = float("-inf")
         self.checked: tuple[dict[str, float], Weights] | None = None  # dev scores, while the weights stay the same
+
+    def run_round(
+        self,
+        stages: Sequence[Iterable[Example]],
+        round: int,
+        publish: Callable[["Learner", int], None] | None = None,
+        **options: Any,
+    ) -> dict[str, Any]:
+        """`fit`, then score dev; or take up what a stopped run left of that. Gives `steps`, `dev` and `seconds`."""
+        name, previous = f"{self.curve}-{'start' if round == START else round}", self.files.get(round - 1)
+
+        def work() -> dict[str, Any]:
+            began = time.monotonic()
+            self.fit(stages, round, **options)
+            seconds, began = {"fit": seconds_since(began)}, time.monotonic()
+            if self.checked is None or self.role.model is None:
+                self.calibrate()
+                self.checked = self.role.evaluation(self.dev, quick=True).metrics, self._snapshot()
+            dev, weights = self.checked
+            seconds["evaluate"] = seconds_since(began)
+            self.tracker.log(self.curve, {f"eval_{key}": value for key, value in dev.items()})
+            self.keep(round, dev, weights)
+            if any(self.steps[round]):
+                self.folder.write_weights(name, weights)
+            if publish is not None:
+                publish(self, round)
+            return {"steps": self.steps[round], "dev": dev, "seconds": seconds}
+
+        was_finished = name in self.folder.stages
+        done = self.folder.stage(name, work)
+        self.files[round] = name if any(done["steps"]) else previous
+        if was_finished:
+            self._take_up(round, done)
+        else:
+            kept = {self.files.get(number) or "" for number in (0, self.best_round, round)}
+            self.folder.remove(f"weights/{self.curve}-*", but=kept)
+        return done
 
     def fit(
         self, stages: Sequence[Iterable[Example]], round: int, *, steps: Sequence[int] = (), label: str = "Round"
@@ -68,21 +111,17 @@ class Learner:
                     if tensor.is_floating_point():
                         tensor.lerp_(self.weights[START][name].to(tensor.device), self.start_share)
 
-    def check(self, round: int) -> dict[str, float]:
-        """Score dev, and keep the weights if they are the best so far. A tie goes to the earlier round."""
-        if self.checked is None or self.role.model is None:
-            self.calibrate()
-            weights = {name: tensor.detach().to("cpu", copy=True) for name, tensor in self._tensors().items()}
-            self.checked = self.role.evaluation(self.dev, quick=True).metrics, weights
-        metrics, self.weights[round] = self.checked
-        self.tracker.log(self.curve, {f"eval_{key}": value for key, value in metrics.items()})
-        if metrics[self.role.metric] > self.best_score:
-            self.best_round, self.best_score = round, metrics[self.role.metric]
+    def keep(self, round: int, dev: dict[str, float], weights: Weights) -> None:
+        """Hold on to the weights if they are the best so far. A tie goes to the earlier round."""
+        self.scores[round], self.weights[round] = dev, weights
+        if dev[self.role.metric] > self.best_score:
+            self.best_round, self.best_score = round, dev[self.role.metric]
         self.weights = {kept: state for kept, state in self.weights.items() if kept <= 0 or kept == self.best_round}
-        return metrics
 
     def restore(self, weights: Weights) -> None:
         self.checked = None
+        if weights.keys() != self._tensors().keys():
+            raise UsageError(f"weights are missing from '{self.folder.rounds}'; start again with --overwrite=true")
         with torch.no_grad():
             for name, tensor in self._tensors().items():
                 tensor.copy_(weights[name])
@@ -91,6 +130,23 @@ class Learner:
     def calibrate(self) -> None:
         if isinstance(self.role, Reader):
             self.role.calibrate(self.dev)
+
+    def _take_up(self, round: int, done: Mapping[str, Any]) -> None:
+        self.steps[round] = done["steps"]
+        self.tracker.steps[self.curve] += sum(done["steps"])
+        if any(done["steps"]):
+            self.role.is_trained = True
+            # Those that are gone were neither the best nor the latest, so nothing will ask for them.
+            if weights := self.folder.read_weights(str(self.files[round])) or {}:
+                self.restore(weights)
+        else:
+            weights = self._snapshot() if self.checked is None else self.checked[1]
+            self.calibrate()
+        self.checked = done["dev"], weights
+        self.keep(round, *self.checked)
+
+    def _snapshot(self) -> Weights:
+        return {name: tensor.detach().to("cpu", copy=True) for name, tensor in self._tensors().items()}
 
     def _own(self, defaults: Mapping[str, Any]) -> dict[str, Any]:
         factor = 1 if getattr(self.role, "lora", None) is None else LORA_SPEED_UP
@@ -127,4 +183,4 @@ class Learner:
         fields = {**self.training, **(self.update if round else {}), **(fixed or {})}
         section = f"{self.role.name}.{'update' if round else 'training'}"
         seed = derive_seed(self.seed, self.role.name, round) + stage
-        return training_arguments(fields, str(self.work_folder), seed % 2**32, section)
+        return training_arguments(fields, str(self.folder.rounds), seed % 2**32, section, self.bf16)

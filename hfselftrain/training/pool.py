@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Collection, Iterable
 
 from datasets import Dataset
@@ -19,9 +19,9 @@ class CandidatePool:
 
     def __init__(self, passages: Dataset, known: Iterable[Example], seed: int) -> None:
         self.passages, self.seed = passages, seed
-        order = list(range(len(passages)))
-        random.Random(derive_seed(seed, "pool")).shuffle(order)
-        self.queue = deque(order)
+        self.queue = list(range(len(passages)))
+        random.Random(derive_seed(seed, "pool")).shuffle(self.queue)
+        self.position = 0  # how many have been handed out; the caller moves it on
         self.known = set(map(pair_key, known))
 
     def exclude(self, rows: Iterable[Example]) -> None:
@@ -31,7 +31,7 @@ class CandidatePool:
     def withhold(self, passage_ids: Collection[str]) -> None:
         """These passages are not handed out again."""
         ids = column(self.passages, "passage_id")
-        self.queue = deque(index for index in self.queue if ids[index] not in passage_ids)
+        self.queue = [index for index in self.queue if ids[index] not in passage_ids]
 
     def generate(self, generator: Generator, wanted: int, per_source: int, round: int) -> tuple[list[Example], dict]:
         """About `wanted` new candidates, or all that one pass over the text gives, and counts of what happened."""
@@ -41,8 +41,7 @@ class CandidatePool:
             needed = math.ceil((wanted - len(candidates)) / per_source)
             sources: list[tuple[Example, Span]] = []
             while len(sources) < needed and counts["passages"] < len(self.queue):
-                passage = self.passages[self.queue[0]]
-                self.queue.rotate(-1)
+                passage = self.passages[self.queue[(self.position + counts["passages"]) % len(self.queue)]]
                 counts["passages"] += 1
                 sources += [(passage, span) for span in generator.propose(passage)]
             for row in generator.generate(sources, per_source, derive_seed(self.seed, round, counts["passages"])):

@@ -9,7 +9,7 @@ import torch
 from tqdm.auto import tqdm
 from transformers import PrinterCallback, ProgressCallback, Trainer, TrainerCallback, TrainerState, TrainingArguments
 
-from ..distributed import has_accelerator, processes, supports_bf16
+from ..distributed import has_accelerator, processes
 from ..errors import UsageError, check_keys
 from ..roles.base import Feature, Role
 
@@ -42,10 +42,12 @@ def check_fields(fields: Mapping[str, Any], prefix: str) -> None:
                 raise UsageError(f"{prefix}{key} is {value!r}; it must be a {'whole ' * whole}number from {least}")
 
 
-def training_arguments(fields: Mapping[str, Any], output_dir: str, seed: int, section: str) -> TrainingArguments:
+def training_arguments(
+    fields: Mapping[str, Any], output_dir: str, seed: int, section: str, bf16: bool = False
+) -> TrainingArguments:
     defaults = {
         "use_cpu": not has_accelerator(),
-        "bf16": supports_bf16() and not fields.get("fp16"),
+        "bf16": bf16 and not fields.get("fp16"),
         "dataloader_pin_memory": torch.cuda.is_available(),
         "train_sampling_strategy": "group_by_length",
         "logging_steps": 50,

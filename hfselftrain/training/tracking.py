@@ -1,6 +1,7 @@
 """`report_to` for a whole run: one session of each integration, with steps that go on from round to round."""
 
 import copy
+import time
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -11,6 +12,10 @@ from transformers.integrations import get_reporting_integration_callbacks
 from ..errors import UsageError
 
 EVAL_PREFIX = "eval_"  # the integrations put these keys under eval/, and all others under train/
+
+
+def seconds_since(began: float) -> float:
+    return round(time.monotonic() - began, 1)
 
 
 class Tracker:

@@ -7,11 +7,12 @@ from hfselftrain.reporting.summary import verdict
 
 
 @pytest.mark.parametrize("role", ["reader", "generator"])
-def test_a_card_has_metadata_no_path_and_a_snippet_that_runs(run, role, capsys):
+def test_a_card_has_metadata_no_path_and_a_snippet_that_runs(run, role, capsys, monkeypatch):
     card = ModelCard.load(run / role / "README.md")
     assert "hfselftrain" in card.data.tags
     assert str(run) not in card.content
-    exec(re.search(r"```python\n(.*?)```", card.text, re.DOTALL)[1], {"MODEL": run / role})
+    monkeypatch.chdir(run / role)
+    exec(re.search(r"```python\n(.*?)```", card.text, re.DOTALL)[1], {})
     assert re.search("The yard opens at six|The cafe is on the pier", capsys.readouterr().out)
 
 

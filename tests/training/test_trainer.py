@@ -220,8 +220,8 @@ def test_mistakes_are_refused_before_anything_is_written(tmp_path, settings, mes
 
 def test_a_folder_is_overwritten_only_if_it_is_a_run_and_that_was_asked(tmp_path):
     rule_trainer(tmp_path / "run").train()
-    with pytest.raises(UsageError, match="already holds a run"):
-        rule_trainer(tmp_path / "run")
+    with pytest.raises(UsageError, match=r"other inputs: loop\.max_rounds was 2 and is now 1"):
+        rule_trainer(tmp_path / "run", loop={"max_rounds": 1}).train()
     rule_trainer(tmp_path / "run", overwrite=True, loop={"max_rounds": 1}).train()
     assert not (tmp_path / "run/rounds/2").exists()
     with pytest.raises(UsageError, match="is not a run"):

@@ -3,7 +3,10 @@ import os
 # Tiny models are fastest on one thread. Set before torch is imported, and inherited by subprocesses.
 os.environ["OMP_NUM_THREADS"] = "1"
 
+from functools import partial
+
 import pytest
+from huggingface_hub import cached_assets_path
 
 from hfselftrain.metrics.generation import Meteor
 from tests.support import facts, tiny_trainer
@@ -17,6 +20,14 @@ def meteor_missing():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Meteor, "missing", staticmethod(lambda: "switch it on"))
         yield real_check
+
+
+@pytest.fixture(autouse=True)
+def own_index_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setattr(
+        "hfselftrain.data.library.cached_assets_path",
+        partial(cached_assets_path, assets_dir=tmp_path_factory.getbasetemp() / "assets"),
+    )
 
 
 @pytest.fixture(scope="session")

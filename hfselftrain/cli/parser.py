@@ -60,12 +60,27 @@ def build_parser() -> Parser:
     ask.add_argument("files", nargs="+", metavar="FILE", help=FILE_HELP)
     ask.add_argument("--limit", type=positive, metavar="N", help="stop at N pairs, spread over the documents")
     ask.add_argument("--seed", type=int, default=0, help="for a generator that samples (default: 0)")
+    ask.add_argument("--format", choices=("jsonl", "beir"), default="jsonl", help="beir writes a retrieval test set")
+    ask.add_argument("--output", metavar="FOLDER", help="with --format beir: a new folder to write to")
+    ask.add_argument(
+        "--standalone",
+        action=argparse.BooleanOptionalAction,
+        help="drop questions that mean nothing without their passage (default: only for beir)",
+    )
+    ask.add_argument("--exclude-trained", action="store_true", help="do not ask about passages that the run trained on")
+    ask.add_argument("--check", action="store_true", help="keep only pairs that the run's reader answers alike")
 
     answer = command("answer", "answer the files' questions, or one question over all their text, as JSON Lines")
     answer.add_argument("model", metavar="MODEL", help=MODEL_HELP)
     answer.add_argument("files", nargs="+", metavar="FILE", help=FILE_HELP)
     answer.add_argument("--question", metavar="TEXT", help="ask this, in place of the files' questions")
     answer.add_argument("--limit", type=positive, metavar="N", help="with --question: the N best answers (default: 1)")
+    answer.add_argument(
+        "--shortlist",
+        type=positive,
+        metavar="N",
+        help="with --question: read the N passages that BM25 ranks first (default: 10)",
+    )
 
     evaluate = command("evaluate", "score a model or its predictions on labelled data, as one JSON object")
     evaluate.add_argument("file", metavar="FILE", help=FILE_HELP)
@@ -88,7 +103,7 @@ def build_parser() -> Parser:
     for subcommand in (ask, answer, evaluate):
         subcommand.add_argument(
             "--task",
-            choices=("sentence", "span"),
+            choices=("sentence", "span", "passage"),
             help="what an answer is (default: as the model or predictions have it)",
         )
 
@@ -112,8 +127,12 @@ def build_parser() -> Parser:
             "--documents",
             action="append",
             metavar="FILE",
-            help="the text in which to find answers that have no context",
+            help="the text in which to find answers that have no context, or the passages to rank",
         )
+        for name, words in {"include": "read only", "exclude": "leave out"}.items():
+            subcommand.add_argument(
+                f"--{name}", action="append", default=[], metavar="PATTERN", help=f"{words} a folder's files that match"
+            )
     return parser
 
 

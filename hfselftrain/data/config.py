@@ -7,7 +7,6 @@ from datasets import Dataset
 from ..errors import UsageError, check_at_least, check_keys
 from .columns import check_columns
 from .files import read_text
-from .grounding import ground
 from .loading import load_examples
 from .splits import first_per_document, with_titles
 
@@ -23,6 +22,8 @@ class DataConfig:
     test: str | list[str] | None = None
     unlabeled: str | list[str] | None = None
     columns: dict[str, str] = field(default_factory=dict)
+    include: list[str] = field(default_factory=list)
+    exclude: list[str] = field(default_factory=list)
     titles: dict[str, str | None] = field(default_factory=dict)
     max_per_document: int | None = None
     dev_size: int | None = None
@@ -44,11 +45,13 @@ class DataConfig:
         for part, split in HUB_SPLITS.items():
             if (source := getattr(self, part)) is None:
                 continue
+            include, exclude = (self.include, self.exclude) if part == "unlabeled" else ([], [])
             try:
-                parts[part] = self._narrowed(part, load_examples(source, split, columns=self.columns))
+                dataset = load_examples(source, split, columns=self.columns, include=include, exclude=exclude)
+                parts[part] = self._narrowed(part, dataset)
             except UsageError as error:
                 raise UsageError(f"data.{part}: {error}") from error
-        return {part: ground(dataset, parts.get("unlabeled")) for part, dataset in parts.items()}
+        return parts
 
     def _narrowed(self, part: str, dataset: Dataset) -> Dataset:
         if path := self.titles.get(part):

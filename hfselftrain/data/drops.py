@@ -7,6 +7,8 @@ DROP_REASONS = {
     "answer_absent": "with the answer not in its sentence",
     "given_away": "with the answer in the question",
     "repeated": "repeated",
+    "needs_passage": "meaningless without the passage",
+    "reader_disagrees": "answered otherwise by the reader",
     "teacher_unsure": "unanswered by the teacher",
     "unanswerable": "outside oracle.keep_top",
 }

@@ -10,9 +10,22 @@ from .locating import occurrences
 from .schema import Example, candidate_spans, iter_rows, make_example, normalise, to_dataset
 from .search import WordIndex, terms
 from .sentences import Span
-from .splits import column, distinct_passages
+from .splits import column, distinct_passages, draw_over_passages
 
 logger = logging.getLogger(__name__)
+
+LONGEST_SPAN = 300  # in letters
+
+
+def are_spans(questions: Dataset, documents: Dataset | None) -> bool:
+    """False for an FAQ: most rows came without a context, and their answers are not short parts of the documents."""
+    if "unplaced" not in questions.column_names:
+        return True
+    text = "" if documents is None else " ".join(map(normalise, column(distinct_passages(documents), "context")))
+    whole = set() if documents is None else set(text.split())
+    sample = list(iter_rows(draw_over_passages(questions, 200, seed=0)))
+    keys = [normalise(row["answers"]["text"][0]) for row in sample if row["unplaced"]]
+    return sum(len(key) > LONGEST_SPAN or key in whole or key not in text for key in keys) <= len(sample) / 2
 
 
 def ground(questions: Dataset, documents: Dataset | None) -> Dataset:

@@ -14,6 +14,7 @@ from datasets import Dataset
 from ..errors import UsageError
 from .columns import check_columns
 from .files import file_suffix, is_url, read_json
+from .folders import Selection
 from .formats import markup, pdf, text, trecqa
 from .grounding import ground
 from .hub import read_hub
@@ -51,26 +52,33 @@ def load_examples(
     *,
     columns: Mapping[str, str] | None = None,
     documents: Source | Sequence[Source] | None = None,
+    include: Sequence[str] = (),
+    exclude: Sequence[str] = (),
 ) -> Dataset:
     """Read labelled questions or plain text into the example format.
 
     `source` is a file (plain or compressed), a URL, a folder, a Hub data set written as
     `NAMESPACE/NAME[:CONFIG][:SPLIT]`, a `Dataset` in a known layout, or a list of these.
     `split` serves a Hub data set whose name gives none. `columns` gives a table's own names, and `documents`
-    the text in which to find answers that have no context. What is skipped or mended is logged.
+    the text in which to find answers that have no context. `include` and `exclude` are patterns for a
+    folder's files. What is skipped or mended is logged.
 
         >>> load_examples("rajpurkar/squad", split="validation")
         >>> load_examples("fragen.xlsx", columns={"question": "Frage", "answer": "Antwort"}, documents="docs/")
     """
     if documents is not None:
-        return ground(load_examples(source, split, columns=columns), load_examples(documents, columns=columns))
+        return ground(
+            load_examples(source, split, columns=columns),
+            load_examples(documents, columns=columns, include=include, exclude=exclude),
+        )
     if isinstance(source, Dataset) and all(source.features.get(name) == kind for name, kind in FEATURES.items()):
         return source
     check_columns(columns or {})
     sources = [source] if isinstance(source, str | os.PathLike | Dataset) else source
     name = ", ".join("the data set" if isinstance(item, Dataset) else str(item) for item in sources)
     origin = Origin("", columns=columns or {})
-    rows = _merged((row for item in sources for row in _read_source(item, split, origin)), origin.notes)
+    selection = Selection(*([patterns] if isinstance(patterns, str) else patterns for patterns in (include, exclude)))
+    rows = _merged((row for item in sources for row in _read_source(item, split, origin, selection)), origin.notes)
     rows = list(_with_unique_ids(rows, origin.notes))
     for note, count in (+origin.notes).items():
         logger.warning("%s: %s: %d", name, note, count)
@@ -79,7 +87,7 @@ def load_examples(
     return to_dataset(rows)
 
 
-def _read_source(source: Source, split: str, origin: Origin) -> Iterator[Example]:
+def _read_source(source: Source, split: str, origin: Origin, selection: Selection) -> Iterator[Example]:
     if isinstance(source, Dataset):
         rows = enumerate(iter_rows(source.with_format(None)), 1)
         return read_records((Record(row, f"row {number}") for number, row in rows), origin)
@@ -90,7 +98,7 @@ def _read_source(source: Source, split: str, origin: Origin) -> Iterator[Example
         return _read_file(location, dataclasses.replace(origin, name=location))
     path = Path(location).expanduser()
     if path.is_dir():
-        return _read_folder(path, origin)
+        return _read_folder(path, origin, selection)
     if path.exists():
         return _read_file(str(path), dataclasses.replace(origin, name=path.name))
     if file_suffix(location) in FILE_READERS:
@@ -98,20 +106,13 @@ def _read_source(source: Source, split: str, origin: Origin) -> Iterator[Example
     return read_records(read_hub(location, split), dataclasses.replace(origin, name=location))
 
 
-def _read_folder(folder: Path, origin: Origin) -> Iterator[Example]:
-    for path in sorted(path for path in folder.rglob("*") if not path.is_dir() or path.is_symlink()):
-        relative, suffix = path.relative_to(folder), file_suffix(path.name)
-        if any(part.startswith((".", "~$", "__MACOSX")) for part in relative.parts):
-            origin.notes["hidden files, skipped"] += 1
-        elif not path.is_file():
-            origin.notes["links to folders or to nothing, skipped"] += 1
-        elif suffix not in FILE_READERS:
-            origin.notes[f"files of a format that is not read ({suffix or 'no suffix'}), skipped"] += 1
-        else:
-            try:
-                yield from _read_file(str(path), dataclasses.replace(origin, name=relative.as_posix()))
-            except UnknownLayout:
-                origin.notes[f"{relative.as_posix()} holds no questions or text in a known layout, skipped"] += 1
+def _read_folder(folder: Path, origin: Origin, selection: Selection) -> Iterator[Example]:
+    for path in selection.files(folder, FILE_READERS, origin.notes):
+        name = path.relative_to(folder).as_posix()
+        try:
+            yield from _read_file(str(path), dataclasses.replace(origin, name=name))
+        except UnknownLayout:
+            origin.notes[f"{name} holds no questions or text in a known layout, skipped"] += 1
 
 
 def _read_file(path: str, origin: Origin) -> Iterator[Example]:

@@ -28,7 +28,7 @@ FEATURES = Features(
 )
 SYNTHETIC_COLUMNS = ("round", "source", "scores")
 TEACHER_ANSWERS = {"start": List(OFFSET), "end": List(OFFSET), "probability": List(Value("float64"))}
-TASKS = ("sentence", "span")
+TASKS = ("sentence", "span", "passage")
 
 
 def digest(*parts: str) -> str:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
 
 import bm25s
 import numpy as np
@@ -20,10 +22,18 @@ class WordIndex:
     """BM25."""
 
     def __init__(self, texts: Sequence[str]) -> None:
-        self.size, self.index = len(texts), bm25s.BM25()
+        self.index = bm25s.BM25()
         self.index.index([terms(text) or ["_"] for text in texts], show_progress=False)
 
     def scores(self, question: str) -> np.ndarray:
         """(texts,)"""
-        words = terms(question)
-        return self.index.get_scores(words) if words else np.zeros(self.size, dtype=np.float32)
+        return self.index.get_scores_from_ids(self.index.get_tokens_ids(terms(question)))
+
+    def save(self, folder: Path) -> None:
+        self.index.save(folder, show_progress=False)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        loaded = cls.__new__(cls)
+        loaded.index = bm25s.BM25.load(folder, mmap=True, show_progress=False)
+        return loaded

@@ -3,17 +3,19 @@
 import logging
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 from datasets import Dataset
 
+from ..data.corpus import whole_passage_rows
 from ..data.drops import describe_drops
 from ..data.grounding import ground
 from ..data.loading import Source, load_examples
 from ..data.locating import gives_away
 from ..data.passages import split_passages
+from ..data.retrieval_sets import stands_alone
 from ..data.schema import (
     FEATURES,
     SPAN,
@@ -40,6 +42,7 @@ logger = logging.getLogger(__name__)
 
 SOURCES_PER_BLOCK = 1024  # `ask_all` gives its first pairs after this many
 SOURCE_CHARACTERS = 500
+PASSAGE_SOURCE_CHARACTERS = 1000
 SPARE_QUESTIONS = 4  # for each source, when one does not reach the limit
 
 
@@ -78,6 +81,8 @@ class Generator(Role):
 
     def propose(self, passage: Example) -> list[Span]:
         """The parts of a passage to ask about: its sentences, in pieces where a model would not read to the end."""
+        if self.task == "passage":
+            return pieces(passage["context"], Span(0, len(passage["context"])), PASSAGE_SOURCE_CHARACTERS)
         return [
             part for span in candidate_spans(passage) for part in pieces(passage["context"], span, SOURCE_CHARACTERS)
         ]
@@ -105,9 +110,19 @@ class Generator(Role):
         return list(self.ask_all(to_dataset(rows), limit, seed))
 
     def ask_all(
-        self, examples: Source | Sequence[Source], limit: int | None = None, seed: int = 0
+        self,
+        examples: Source | Sequence[Source],
+        limit: int | None = None,
+        seed: int = 0,
+        *,
+        standalone: bool = False,
+        check: Callable[[list[Example]], Sequence[bool]] | None = None,
     ) -> Iterator[Example]:
-        """Distinct pairs about the examples' passages; with a `limit`, spread over documents and passages."""
+        """Distinct pairs about the examples' passages; with a `limit`, spread over documents and passages.
+
+        `standalone` drops questions that mean nothing without their passage, and `check`, such as a reader's
+        `agrees`, the pairs for which it is false.
+        """
         if limit is not None and limit < 1:
             raise UsageError(f"the limit is {limit}; it must be at least 1")
         passages = iter_rows(distinct_passages(load_examples(examples)))
@@ -120,8 +135,9 @@ class Generator(Role):
             start = 0
             while start < len(sources) and len(seen) != limit:
                 block = sources[start : start + min(SOURCES_PER_BLOCK, (limit or len(sources)) - len(seen))]
-                for pair in self.generate(block, count, derive_seed(seed, count, start)):
-                    if fault := self.fault(pair) or (pair_key(pair) in seen and "repeated"):
+                pairs = self.generate(block, count, derive_seed(seed, count, start))
+                for pair, fault in zip(pairs, self._faults(pairs, standalone, check), strict=True):
+                    if fault := fault or (pair_key(pair) in seen and "repeated"):
                         dropped[fault] += 1
                     elif len(seen) != limit:
                         seen.add(pair_key(pair))
@@ -132,6 +148,18 @@ class Generator(Role):
         if limit is not None and len(seen) < limit:
             logger.warning("The text gave %d distinct pairs, fewer than the limit of %d.", len(seen), limit)
 
+    def _faults(
+        self, pairs: list[Example], standalone: bool, check: Callable[[list[Example]], Sequence[bool]] | None
+    ) -> list[Any]:
+        faults = [
+            self.fault(pair) or (standalone and not stands_alone(pair["question"]) and "needs_passage")
+            for pair in pairs
+        ]
+        if check is not None and (sound := [index for index, fault in enumerate(faults) if not fault]):
+            for index, passes in zip(sound, check([pairs[index] for index in sound]), strict=True):
+                faults[index] = not passes and "reader_disagrees"
+        return faults
+
     def evaluate(self, examples: Source) -> dict[str, float]:
         """BLEU-4, METEOR and ROUGE-L against the examples' questions."""
         return self.evaluation(load_examples(examples, split="test")).metrics
@@ -139,7 +167,8 @@ class Generator(Role):
     def evaluation(self, dataset: Dataset, *, quick: bool = False) -> Evaluation:
         if not any(column(dataset, "question")):
             raise UsageError("the input is plain text with no questions to compare with; give labelled data")
-        sources = asked_sentences(iter_rows(ground(dataset, None)))
+        rows = whole_passage_rows(iter_rows(dataset)) if self.task == "passage" else iter_rows(ground(dataset, None))
+        sources = asked_sentences(rows)
         pairs = self.generate([(source.row, source.source) for source in sources])
         asked = {(pair["passage_id"], Span(**pair["source"])): pair["question"] for pair in pairs}
         questions = [asked.get((source.row["passage_id"], source.source), "") for source in sources]

@@ -1,23 +1,20 @@
 """A pretrained seq2seq, causal or chat model in the generator's role."""
 
-import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import GenerationConfig
 
 from ..data.locating import locate, surroundings
 from ..data.schema import Example, answer_spans, candidate_spans
 from ..data.sentences import Span
 from ..errors import check_choice
 from ..roles.base import Corpus, Feature
-from ..roles.text_model import ANSWER_PROMPT, TextModelRole, Written
+from ..roles.text_model import ANSWER_PROMPT, TextModelRole
 from .base import Draft, Generator
 from .decoding import Decodes, generation_config
-from .engine import FAST, PLAIN, FastEngine, can_decode, choose_engine
 
 ANSWER_FIRST, QUESTION_FIRST = "answer-first", "question-first"
 PAIR = re.compile(r"answer:(?P<answer>.*?)question:(?P<question>.*)", re.IGNORECASE)
@@ -35,11 +32,13 @@ class PromptedGenerator(Decodes, TextModelRole, Generator):
     default_options = {"max_length": 512, "context_length": 96, "order": "auto", "engine": "auto"}
     default_prompts = {
         "question": "Text: {passage}\n\nWrite a question that this sentence answers: {sentence}",
+        "passage": "Write a question that this text answers.\n\nText: {passage}",
         "answer": ANSWER_PROMPT,
         "pair": "Text: {passage}\n\nGive an answer from this sentence, then its question: {sentence}",
     }
     placeholders = {
         "question": ("sentence", "passage"),
+        "passage": ("passage",),
         "answer": ("question", "passage", "sentence"),
         "pair": ("sentence", "passage"),
     }
@@ -64,11 +63,14 @@ class PromptedGenerator(Decodes, TextModelRole, Generator):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         check_choice("generator.config.order", self.options["order"], ("auto", ANSWER_FIRST, QUESTION_FIRST))
-        self.engine = FastEngine(self) if choose_engine(self.options["engine"], self) == FAST else None
 
     @property
     def writes_pairs(self) -> bool:
         return self.task == "span" and self.options["order"] == ANSWER_FIRST
+
+    @property
+    def _asking_prompt(self) -> str:
+        return "pair" if self.writes_pairs else "passage" if self.task == "passage" else "question"
 
     def prepare(self, corpus: Corpus) -> None:
         super().prepare(corpus)
@@ -77,20 +79,15 @@ class PromptedGenerator(Decodes, TextModelRole, Generator):
             self.options["order"] = self.given["order"] = ANSWER_FIRST
             self.is_trained = False
 
-    def pin_machine(self, earlier: Mapping[str, Any]) -> dict[str, Any]:
-        if earlier:
-            self.engine = FastEngine(self) if choose_engine(earlier["engine"], self) == FAST else None
-        return {**super().pin_machine(earlier), "engine": PLAIN if self.engine is None else FAST}
-
     def features(self, row: Example) -> list[Feature]:
         question, features = self.shortened(" ".join(row["question"].split()), MAX_QUESTION_TOKENS), []
         for source, answer in self._sources(row).items():
             texts = self._texts(row, source)
             if self.writes_pairs:
                 target = f"answer: {answer} question: {question}"
-                features.append(self.instance(self.prompt_ids("pair", **texts), target))
+                features.append(self.instance(self.prompt_ids(self._asking_prompt, **texts), target))
                 continue
-            features.append(self.instance(self.prompt_ids("question", **texts), question))
+            features.append(self.instance(self.prompt_ids(self._asking_prompt, **texts), question))
             if self.task == "span":
                 features.append(self.instance(self.prompt_ids("answer", question=question, **texts), answer))
         return features
@@ -103,7 +100,7 @@ class PromptedGenerator(Decodes, TextModelRole, Generator):
 
     def draft(self, passages: Sequence[Example], sources: Sequence[Span], count: int) -> list[list[Draft]]:
         texts = list(map(self._texts, passages, sources))
-        prompts = [self.prompt_ids("pair" if self.writes_pairs else "question", **item) for item in texts]
+        prompts = [self.prompt_ids(self._asking_prompt, **item) for item in texts]
         groups = [
             [item.text for item in group] for group in self.write(prompts, generation_config(self.decoding, count))
         ]
@@ -118,18 +115,6 @@ class PromptedGenerator(Decodes, TextModelRole, Generator):
             [Draft(_typed(question), locate(answer, passage["context"], source)) for question, answer in group]
             for group, passage, source in zip(pairs, passages, sources, strict=True)
         ]
-
-    def write(
-        self, prompts: Sequence[list[int]], config: GenerationConfig, scored: bool = False
-    ) -> list[list[Written]]:
-        if self.engine is None or scored or not can_decode(config):
-            return super().write(prompts, config, scored)
-        groups = self.engine.write(prompts, config)
-        return [[Written(self.first_line(ids), math.nan) for ids in group] for group in groups]
-
-    def stored_settings(self) -> dict[str, Any]:
-        # The engine belongs to the machine, not to the model.
-        return {**super().stored_settings(), "config": {key: self.given[key] for key in self.given if key != "engine"}}
 
     def _answered(self, groups: list[list[str]], texts: list[dict[str, str]]) -> list[list[tuple[str, str]]]:
         prompts = [
@@ -153,6 +138,8 @@ class PromptedGenerator(Decodes, TextModelRole, Generator):
     def _texts(self, passage: Example, source: Span) -> dict[str, str]:
         """What fills a prompt. The two leave room for its own words and for the output."""
         context, room = passage["context"], self.max_length // 3
+        if self.task == "passage":
+            return {"passage": self.shortened(source.of(context), self.max_length // 2)}
         fits = self.fitting(context, min(room, self.options["context_length"]))
         around = source if passage["pooled"] else surroundings(passage, source, fits)
         return {

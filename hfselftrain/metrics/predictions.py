@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ..data.corpus import whole_passage_rows
 from ..data.files import read_json
 from ..data.grounding import ground
 from ..data.loading import Source, load_examples
@@ -14,6 +15,7 @@ from ..data.sentences import Span
 from ..errors import UsageError, check_choice
 from .answers import is_ranked, score_rankings
 from .questions import asked_sentences, score_questions
+from .retrieval import score_retrieval
 from .spans import score_spans
 
 logger = logging.getLogger(__name__)
@@ -34,12 +36,13 @@ def evaluate_predictions(
     >>> evaluate_predictions("test.json", "answers.jsonl")
     {'map': 0.83, 'mrr': 0.83, 'p_at_1': 0.72, 'count': 50}
     """
-    rows = list(iter_rows(ground(load_examples(examples, split="test"), None)))
-    records = _read(predictions)
+    dataset, records = load_examples(examples, split="test"), _read(predictions)
+    task = task or ("passage" if records[0].has("passage_keys") else None)
+    rows = list(iter_rows(dataset if task == "passage" else ground(dataset, None)))
     role = role or ("generator" if records[0].has("source", "passage_id") else "reader")
     check_choice("role", role, ("reader", "generator"))
     if role == "generator":
-        return _score_asked(rows, records)
+        return _score_asked(whole_passage_rows(rows) if task == "passage" else rows, records)
     rows, by_id = [row for row in rows if row["question"]], _by_id(rows, records)
     task = task or _task(rows, by_id)
     check_choice("task", task, TASKS)
@@ -86,13 +89,22 @@ def _task(rows: list[Example], by_id: dict[str, Record]) -> str:
 
 
 def _score_answered(rows: list[Example], by_id: dict[str, Record], task: str, questions: str) -> dict[str, float]:
-    rows = [row for row in rows if task == "span" or is_ranked(row, questions)]
+    rows = [row for row in rows if task != "sentence" or is_ranked(row, questions)]
     if missing := [row["id"] for row in rows if row["id"] not in by_id]:
         raise UsageError(f"{len(missing)} of {len(rows)} questions have no prediction; the first is {missing[0]}")
     if task == "span":
         return score_spans(rows, [{"answer": by_id[row["id"]].get("answer", str)} for row in rows], questions).metrics
+    if task == "passage":
+        return score_retrieval(rows, [_ranking(by_id[row["id"]]) for row in rows]).metrics
     scored = [{"candidate_scores": _candidate_scores(row, by_id[row["id"]])} for row in rows]
     return score_rankings(rows, scored, questions).metrics
+
+
+def _ranking(record: Record) -> dict[str, list]:
+    keys, scores = record.get("passage_keys", list), record.get("candidate_scores", list)
+    if len(keys) != len(scores) or not all(isinstance(score, int | float) and score == score for score in scores):
+        raise record.error("'candidate_scores' must be numbers, one for each of 'passage_keys'")
+    return {"passage_keys": keys, "candidate_scores": scores}
 
 
 def _candidate_scores(row: Example, record: Record) -> list[float]:

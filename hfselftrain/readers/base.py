@@ -2,7 +2,7 @@
 
 import zlib
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,10 +11,11 @@ from datasets import Dataset, List, Value
 from scipy.special import softmax
 
 from ..data.grounding import ground
+from ..data.library import Library, open_library
 from ..data.loading import Source, load_examples
-from ..data.schema import OFFSET, TEXT, Example, iter_rows, join_candidates, make_example
-from ..data.sentences import Span
-from ..data.splits import column, distinct_passages, select_where
+from ..data.schema import OFFSET, TEXT, Example, answer_spans, iter_rows, join_candidates, make_example, to_dataset
+from ..data.sentences import Span, split_sentences
+from ..data.splits import column, select_where
 from ..data.words import split_words
 from ..distributed import sharded_map
 from ..errors import UsageError
@@ -22,6 +23,7 @@ from ..metrics.base import Evaluation
 from ..roles.base import Role
 
 VECTOR_SIZE = 256
+SHORTLIST = 10
 ANSWER_FEATURES = {
     "id": TEXT,
     "document": TEXT,
@@ -92,13 +94,28 @@ class Reader(Role):
         """Whether a question about this passage could teach the reader anything."""
         return True
 
+    def use_documents(self, passages: Iterable[Example]) -> None:
+        """For a reader that ranks passages: the corpus to take them from."""
+
+    def pose(self, rows: Sequence[Example]) -> list[Example]:
+        """Labelled rows as it learns from them. A reader that ranks passages adds wrong ones."""
+        return list(rows)
+
+    def choices(self, text: str) -> Sequence[Span]:
+        """The candidates in a text that comes without any."""
+        return split_sentences(text)
+
+    def baselines(self, dataset: Dataset) -> dict[str, Evaluation]:
+        """More arms that a run has to beat."""
+        return {}
+
     def calibrate(self, dev: Dataset) -> None:
         """Set thresholds on dev. Called after each change of the weights."""
 
     def answer(self, question: str, text: str) -> dict[str, Any]:
         """The best `answer` in the text, with its `start`, `end` and `score` (a probability). Empty if it abstains."""
         _check_texts(question, [text])
-        row = make_example(text, question)
+        row = make_example(text, question, candidates=self.choices(text))
         found = _answer_row(row, self.read([row])[0])
         return {key: found[key] for key in ("answer", "start", "end", "score")}
 
@@ -115,14 +132,17 @@ class Reader(Role):
 
     def answer_all(self, examples: Source | Sequence[Source]) -> Dataset:
         """An answer to each question of the examples: the rows that `hfselftrain answer` writes."""
-        return self._answers(_with_questions(load_examples(examples)))
+        return self._answers(self._asked(load_examples(examples)))
 
-    def search(self, question: str, examples: Source | Sequence[Source], limit: int = 1) -> list[dict[str, Any]]:
-        """The best answers to one question over all the passages, each with its `context`."""
+    def search(
+        self, question: str, documents: Source | Sequence[Source] | Library, limit: int = 1, shortlist: int = SHORTLIST
+    ) -> list[dict[str, Any]]:
+        """The best answers to one question, each with its `context`, from the passages that BM25 ranks first."""
         _check_texts(question, [])
-        passages = distinct_passages(load_examples(examples))
-        asked = passages.remove_columns("question").add_column("question", [question] * len(passages))
-        answers = list(iter_rows(self._answers(asked)))
+        library = documents if isinstance(documents, Library) else open_library(documents)
+        passages = library.shortlist(question, max(limit, shortlist))
+        asked = [{**self._as_searched(row), "question": question} for row in iter_rows(passages)]
+        answers = list(iter_rows(self._read_all(to_dataset(asked))))
         # One softmax over every passage's candidates: alone, a one-sentence passage would always be certain.
         scores = [answer["candidate_scores"] for answer in answers]
         shares = np.split(softmax(np.concatenate(scores)), np.cumsum(list(map(len, scores)))[:-1])
@@ -130,15 +150,37 @@ class Reader(Role):
             answer.update(score=float(share.max()), context=context)
         return sorted((answer for answer in answers if answer["answer"]), key=lambda answer: -answer["score"])[:limit]
 
+    def agrees(self, pairs: Sequence[Example]) -> list[bool]:
+        """Whether its own best answer overlaps each pair's."""
+        posed = self.pose(pairs)
+        return [
+            not reading.abstains and any(reading.answers[0].span.overlaps(label) for label in answer_spans(row))
+            for row, reading in zip(posed, self.read(posed), strict=True)
+        ]
+
     def evaluate(self, examples: Source, questions: str = "auto") -> dict[str, float]:
         """The task's metrics on labelled examples. `questions` is the filter: auto, answerable, mixed or all."""
         return self.evaluation(load_examples(examples, split="test"), questions=questions).metrics
 
     def evaluation(self, dataset: Dataset, *, quick: bool = False, questions: str = "auto") -> Evaluation:
-        dataset = _with_questions(dataset)
+        dataset = self._asked(dataset)
         return self.score_answers(list(iter_rows(dataset)), list(iter_rows(self._answers(dataset))), questions)
 
+    def _as_searched(self, passage: Example) -> Example:
+        return passage
+
+    def _asked(self, dataset: Dataset) -> Dataset:
+        dataset = select_where(ground(dataset, None), map(bool, column(dataset, "question")))
+        if not len(dataset):
+            raise UsageError(
+                "the input is plain text with no questions; give labelled data, or `answer` with --question"
+            )
+        return dataset
+
     def _answers(self, dataset: Dataset) -> Dataset:
+        return self._read_all(dataset)
+
+    def _read_all(self, dataset: Dataset) -> Dataset:
         def answer_chunk(rows: list[Example]) -> list[dict[str, Any]]:
             return list(map(_answer_row, rows, self.read(rows)))
 
@@ -155,13 +197,6 @@ def _answer_row(row: Example, reading: Reading) -> dict[str, Any]:
         "score": best.probability,
         "candidate_scores": reading.candidate_scores,
     }
-
-
-def _with_questions(dataset: Dataset) -> Dataset:
-    dataset = select_where(ground(dataset, None), map(bool, column(dataset, "question")))
-    if not len(dataset):
-        raise UsageError("the input is plain text with no questions; give labelled data, or `answer` with --question")
-    return dataset
 
 
 def _check_texts(question: str, texts: Sequence[str]) -> None:

@@ -10,13 +10,19 @@ from ..roles.storage import architecture_names, locate_role, model_type, refuse_
 from .attentive import AttentiveReader
 from .base import Reader
 from .cross_encoder import CrossEncoderReader
+from .passage import (
+    PASSAGE_OPTIONS,
+    AttentivePassageReader,
+    CrossEncoderPassageReader,
+    PassageReader,
+    WordCountPassageReader,
+)
 from .prompted import PromptedReader
 from .span import SpanReader
 from .word_count import WordCountReader
 
-BASELINES = {"word-count": lambda: WordCountReader(), "norm-word-count": lambda: WordCountReader(normalised=True)}
-ARCHITECTURES = {"attentive-reader": AttentiveReader}
-BUILT_IN = [*ARCHITECTURES, *BASELINES]
+BASELINES = {"word-count": False, "norm-word-count": True}  # whether it is normalised
+BUILT_IN = ["attentive-reader", *BASELINES]
 
 
 def load_reader(
@@ -52,21 +58,31 @@ def own_task(model: str) -> str | None:
 
 
 def _load(name: str, task: str | None, config: Any, lora: Any, prompts: Any) -> Reader:
-    saved: dict[str, Any]
-    location, saved = (name, {"rule": name}) if name in BUILT_IN else locate_role(name, "reader", BUILT_IN)
-    kind = saved.get("rule") or model_type(location)
-    if kind in BUILT_IN:
-        refuse_keys(name, "reader", lora=lora, prompts=prompts or None)
-        if kind in BASELINES:
-            check_keys(config or {}, (), "reader.config.")
-            return BASELINES[kind]()
-        return ARCHITECTURES[kind](config) if name == kind else ARCHITECTURES[kind].from_pretrained(location, config)
-    if writes_text(location):
+    location, saved = (name, dict[str, Any](rule=name)) if name in BUILT_IN else locate_role(name, "reader", BUILT_IN)
+    kind, task = saved.get("rule") or model_type(location), task or saved.get("task")
+    if kind not in BUILT_IN and writes_text(location):
         prompted = PromptedReader(location, config, lora, saved)
         prompted.set_prompts({**saved.get("prompts", {}), **(prompts or {})})
         return prompted
-    refuse_keys(name, "reader", prompts=prompts or None)
-    extracts = any(head.endswith("ForQuestionAnswering") for head in architecture_names(location))
-    task = task or saved.get("task") or ("span" if extracts else "sentence")
-    reader_class = SpanReader if task == "span" else CrossEncoderReader
-    return reader_class(location, config, lora, saved if saved.get("task") == task else None)
+    refuse_keys(name, "reader", prompts=prompts or None, lora=lora if kind in BUILT_IN else None)
+    config, by_passage = dict(config or {}), task == "passage"
+    passage_options = {key: config.pop(key) for key in PASSAGE_OPTIONS if by_passage and key in config}
+    reader: Reader
+    if kind in BASELINES:
+        check_keys(config, (), "reader.config.")
+        reader = (WordCountPassageReader if by_passage else WordCountReader)(BASELINES[kind])
+    elif kind in BUILT_IN:
+        architecture = AttentivePassageReader if by_passage else AttentiveReader
+        reader = architecture(config) if name == kind else architecture.from_pretrained(location, config)
+    else:
+        extracts = any(head.endswith("ForQuestionAnswering") for head in architecture_names(location))
+        task = task or ("span" if extracts else "sentence")
+        encoders: dict[str, Any] = {
+            "span": SpanReader,
+            "sentence": CrossEncoderReader,
+            "passage": CrossEncoderPassageReader,
+        }
+        reader = encoders[task](location, config, lora, saved if saved.get("task") == task else None)
+    if isinstance(reader, PassageReader):
+        reader.set_passage_options({**saved.get("passage_options", {}), **passage_options})
+    return reader

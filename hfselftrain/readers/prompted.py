@@ -1,6 +1,7 @@
 """An instruction-tuned model as a reader. It answers and teaches, but is not trained."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 
 from transformers import GenerationConfig
@@ -17,10 +18,10 @@ PROMPT_TOKENS = 128  # kept free for the prompt's own words and the question
 
 
 class PromptedReader(TextModelRole, ExtractiveReader):
-    """It abstains when what it wrote is not in the passage."""
+    """It abstains when none of what it wrote is in the passage."""
 
     teaches_only = True
-    default_options = {"max_length": 512, "max_answer_length": 30}
+    default_options = {"max_length": 512, "max_answer_length": 30, "num_beams": 4, "engine": "auto"}
     default_prompts = {"answer": ANSWER_PROMPT}
     placeholders = {"answer": ("question", "passage")}
 
@@ -37,13 +38,16 @@ class PromptedReader(TextModelRole, ExtractiveReader):
             )
             for index, part in parts
         ]
-        greedy = GenerationConfig(do_sample=False, num_beams=1, max_new_tokens=self.options["max_answer_length"])
-        found: list[list[Answer]] = [[] for _ in rows]
-        for (index, part), (written,) in zip(parts, self.write(prompts, greedy, scored=True), strict=True):
+        beams, longest = self.options["num_beams"], self.options["max_answer_length"]
+        search = GenerationConfig(do_sample=False, num_beams=beams, num_return_sequences=beams, max_new_tokens=longest)
+        search.length_penalty = 0.0  # so that a text's score is its probability
+        found: list[dict[Span, float]] = [defaultdict(float) for _ in rows]
+        for (index, part), texts in zip(parts, self.write(prompts, search, scored=True), strict=True):
             row = rows[index]
             places = [Span(**row["source"]), part] if row.get("source") else [part]  # its own sentence first
-            if span := next(filter(None, (locate(written.text, row["context"], place) for place in places)), None):
-                found[index].append(Answer(*span, written.probability))
+            for text, probability in texts:
+                if span := next(filter(None, (locate(text, row["context"], place) for place in places)), None):
+                    found[index][span] += probability
         return [_reading(row, answers, top_k) for row, answers in zip(rows, found, strict=True)]
 
     def _parts(self, row: Example, within: Span | Sequence[Span] | None, room: int) -> list[Span]:
@@ -57,8 +61,8 @@ class PromptedReader(TextModelRole, ExtractiveReader):
         return parts
 
 
-def _reading(row: Example, answers: list[Answer], top_k: int) -> Reading:
-    answers = sorted(answers, key=lambda answer: -answer.probability)
+def _reading(row: Example, found: dict[Span, float], top_k: int) -> Reading:
+    answers = sorted((Answer(*span, chance) for span, chance in found.items()), key=lambda answer: -answer.probability)
     scores = [
         max((math.log(item.probability or 1e-300) for item in answers if item.span.overlaps(span)), default=NO_SPAN)
         for span in candidate_spans(row)

@@ -5,8 +5,12 @@ import logging
 from dataclasses import dataclass, field
 from typing import Any
 
+from datasets import Dataset
+
 from ..data.config import DataConfig
-from ..data.schema import iter_rows, task_of
+from ..data.grounding import are_spans, ground
+from ..data.schema import TASKS, iter_rows, task_of
+from ..errors import check_choice
 from ..oracle.config import OracleConfig
 from ..reporting.hub import HubConfig
 from ..training.arguments import DATA_KEYS, LoopConfig, SelfTrainingArguments
@@ -15,6 +19,7 @@ logger = logging.getLogger(__name__)
 
 DEFAULT_READERS = {
     "sentence": "cross-encoder/ms-marco-MiniLM-L6-v2",
+    "passage": "cross-encoder/ms-marco-MiniLM-L6-v2",
     "span": "distilbert/distilbert-base-cased-distilled-squad",
 }
 DEFAULT_GENERATOR = "google/flan-t5-small"
@@ -80,24 +85,23 @@ class Recipe:
         args.check_output_dir()
         args.hub.check_token()
         data = self.data.load()
+        task = self._task(data)
 
         # Imported last, so that a wrong key or path is reported before the slow import of torch.
         from ..generators.loading import load_generator
-        from ..readers.loading import load_reader, own_task
+        from ..readers.loading import load_reader
         from ..training.trainer import SelfTrainer
 
-        labelled = next((data[part] for part in ("train", "dev", "test") if part in data), None)
-        task = self.task or (self.reader.model and own_task(self.reader.model))
-        task = task or task_of(() if labelled is None else iter_rows(labelled))
-        if self.task is None:
-            logger.info("Task: %s. Set --task=sentence or --task=span to choose.", task)
         reader = load_reader(self.reader.model or DEFAULT_READERS[task], task, **_given(self.reader))
         generator = load_generator(self.generator.model or DEFAULT_GENERATOR, **_given(self.generator))
         wants_teacher = self.loop.labels == "teacher" or (self.loop.labels is None and task == "span")
         teacher = None
-        if self.loop.max_rounds and "unlabeled" in data and (self.teacher.model or wants_teacher):
+        if (
+            self.loop.max_rounds
+            and ("unlabeled" in data or task == "passage")
+            and (self.teacher.model or wants_teacher)
+        ):
             teacher = load_reader(self.teacher.model or DEFAULT_TEACHER, train=False, **_given(self.teacher))
-        del labelled
         trainer = SelfTrainer(
             reader,
             generator,
@@ -110,6 +114,24 @@ class Recipe:
             data_sources=dataclasses.asdict(self.data),
         )
         return trainer.train()
+
+    def _task(self, data: dict[str, Dataset]) -> str:
+        """Unless it is `passage`, answers that came without a context are found in the documents here."""
+        parts, documents, task = [part for part in data if part != "unlabeled"], data.get("unlabeled"), self.task
+        if task is not None:
+            check_choice("task", task, TASKS)
+        elif parts and not are_spans(data[parts[0]], documents):
+            task = "passage"
+        elif self.reader.model:
+            from ..readers.loading import own_task
+
+            task = own_task(self.reader.model)
+        if task != "passage":
+            data |= {part: ground(data[part], documents) for part in parts}
+        task = task or task_of(iter_rows(data[parts[0]]) if parts else ())
+        if self.task is None:
+            logger.info("Task: %s. Set --task to sentence, span or passage to choose.", task)
+        return task
 
 
 def _given(section: ReaderSection | TeacherSection) -> dict[str, Any]:

@@ -9,7 +9,14 @@ from typing import Any
 from ..data.files import read_json
 
 ROLES = ("reader", "generator")
-FRACTIONS = ("map", "mrr", "p_at_1")  # the other metrics run from 0 to 100
+FRACTIONS = (
+    "map",
+    "mrr",
+    "p_at_1",
+    "recall_at_1",
+    "recall_at_5",
+    "recall_at_10",
+)  # the other metrics run from 0 to 100
 
 
 def read_metrics(run: Path) -> dict[str, Any]:

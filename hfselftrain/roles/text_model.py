@@ -1,5 +1,6 @@
 """A seq2seq, causal or chat model that is driven by prompts."""
 
+import math
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
@@ -14,6 +15,7 @@ from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, Generation
 from ..data.sentences import Span
 from ..errors import UsageError, check_keys
 from .base import Feature, in_batches, pad
+from .engine import FAST, PLAIN, FastEngine, can_decode, choose_engine
 from .pretrained import PretrainedRole
 
 IGNORED_LABEL = -100
@@ -32,6 +34,15 @@ class TextModelRole(PretrainedRole):
     placeholders: ClassVar[Mapping[str, tuple[str, ...]]]  # those that each prompt may hold; the first is required
     prompts: dict[str, str]
 
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._start_engine(self.options["engine"])
+
+    def pin_machine(self, earlier: Mapping[str, Any]) -> dict[str, Any]:
+        if earlier:
+            self._start_engine(earlier["engine"])
+        return {**super().pin_machine(earlier), "engine": PLAIN if self.engine is None else FAST}
+
     def model_class(self, config: PreTrainedConfig) -> Any:
         self.is_causal = not config.is_encoder_decoder
         self.lora_task = "CAUSAL_LM" if self.is_causal else "SEQ_2_SEQ_LM"
@@ -43,7 +54,7 @@ class TextModelRole(PretrainedRole):
         for name, prompt in prompts.items():
             allowed, used = self.placeholders[name], PLACEHOLDER.findall(prompt if isinstance(prompt, str) else "")
             if allowed[0] not in used or not set(used) <= set(allowed):
-                others = " and ".join(f"{{{other}}}" for other in allowed[1:])
+                others = " and ".join(f"{{{other}}}" for other in allowed[1:]) or "no other"
                 raise UsageError(f"{prefix}{name} must be text that holds {{{allowed[0]}}}; it may also hold {others}")
         self.prompts = {**self.default_prompts, **prompts}
 
@@ -92,7 +103,15 @@ class TextModelRole(PretrainedRole):
     def write(
         self, prompts: Sequence[list[int]], config: GenerationConfig, scored: bool = False
     ) -> list[list[Written]]:
-        """For each prompt, the first line of each text that the config returns. `scored` is for greedy search."""
+        """For each prompt, the first line of each text that the config returns.
+
+        `scored` is for a search that does not sample and has no length penalty.
+        """
+        if self.engine is not None and can_decode(config):
+            return [
+                [Written(self.first_line(ids), math.exp(score) if scored else math.nan) for ids, score in group]
+                for group in self.engine.write(prompts, config)
+            ]
         count = config.num_return_sequences or 1
 
         def write_batch(batch: list[list[int]]) -> list[list[Written]]:
@@ -103,7 +122,9 @@ class TextModelRole(PretrainedRole):
             is_end = torch.isin(ids, torch.tensor(self.end_ids, device=ids.device))
             is_written = is_end.cumsum(-1) - is_end.long() == 0
             chances = torch.full((len(ids),), torch.nan)
-            if scored:
+            if scored and (config.num_beams or 1) > 1:
+                chances = output.sequences_scores.exp()
+            elif scored:
                 steps = self.model.compute_transition_scores(output.sequences, output.scores, normalize_logits=True)
                 chances = steps.masked_fill(~is_written, 0).sum(-1).exp()
             texts = (self.first_line(row[kept].tolist()) for row, kept in zip(ids, is_written, strict=True))
@@ -127,7 +148,11 @@ class TextModelRole(PretrainedRole):
         return {**super().settings(), "prompts": dict(self.prompts)}
 
     def stored_settings(self) -> dict[str, Any]:
-        return {**super().stored_settings(), "prompts": self.prompts}
+        config = {key: value for key, value in self.given.items() if key != "engine"}  # that belongs to the machine
+        return {**super().stored_settings(), "config": config, "prompts": self.prompts}
+
+    def _start_engine(self, wanted: str) -> None:
+        self.engine = FastEngine(self) if choose_engine(wanted, self) == FAST else None
 
     @cached_property
     def _chat_frame(self) -> list[list[int]]:

@@ -4,7 +4,7 @@ import dataclasses
 import logging
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import torch
@@ -28,7 +28,7 @@ class WordModelRole(Role):
     is_trained = False
 
     def __init__(self, config: Mapping[str, Any] | None = None) -> None:
-        self.config_class: Any = self.model_class.config_class
+        self.config_class = cast(Any, self.model_class.config_class)
         self.source = self.config_class.model_type
         self.options = self._checked(config or {})
         self.config: Any = self.config_class(**self.options)

@@ -14,6 +14,7 @@ from datasets import Dataset
 from ..data.schema import Example
 from ..metrics.base import Evaluation
 from ..metrics.gain import gain_interval
+from ..readers.base import Reader
 from ..seeds import derive_seed
 from .choosing import subsample
 from .learner import START, Learner, Weights
@@ -43,12 +44,13 @@ def compare_arms(learner: Learner, updates: Sequence[Update], gold: Sequence[Exa
     if was_updated and gold:
         control, history = train_gold_only(learner, updates, gold)
         result["gold_only"] = {"best_round": control.best_round, "rounds": history}
-    arms = evaluate_arms(learner, control, test)
+    arms = {**(role.baselines(test) if isinstance(role, Reader) else {}), **evaluate_arms(learner, control, test)}
     result["test"] = {name: evaluation.metrics for name, evaluation in arms.items()}
     if was_updated:
         result["gain"] = measure_gain(arms, role.metric, derive_seed(learner.seed, "gain"))
     for name, evaluation in arms.items():
-        learner.folder.write_rows(f"predictions/{role.name}-{name}.jsonl", evaluation.predictions)
+        if evaluation.predictions:
+            learner.folder.write_rows(f"predictions/{role.name}-{name}.jsonl", evaluation.predictions)
     return {**result, "test_seconds": seconds_since(began)}
 
 

@@ -60,7 +60,7 @@ class RunInputs:
         settings = {**self.recipe(), "output_dir": None, "processes": processes().num_processes}
         settings["data"] = {key: settings["data"][key] for key in DATA_KEYS}  # files count by their content
         record = {"settings": settings, "data": self.data_digests, "weights": self.weights_digests}
-        machine = {"bf16": supports_bf16()} if earlier is None else dict(earlier["machine"])
+        machine: dict[str, Any] = {"bf16": supports_bf16()} if earlier is None else dict(earlier["machine"])
         if earlier is not None:
             _refuse_changes(earlier, record, self.args.output_dir)
             if machine["bf16"] and not supports_bf16():

@@ -145,6 +145,10 @@ class Learner:
         self.checked = done["dev"], weights
         self.keep(round, *self.checked)
 
+    def _posed_dev(self) -> list[Example]:
+        rows = list(iter_rows(self.dev))
+        return self.role.pose(rows) if isinstance(self.role, Reader) else rows
+
     def _snapshot(self) -> Weights:
         return {name: tensor.detach().to("cpu", copy=True) for name, tensor in self._tensors().items()}
 
@@ -172,7 +176,7 @@ class Learner:
             return 0
         dev_features = None
         if arguments.eval_strategy != "no":
-            dev_features = [feature for row in iter_rows(self.dev) for feature in self.role.features(row)]
+            dev_features = [feature for row in self._posed_dev() for feature in self.role.features(row)]
         description = f"{label} {round}, {self.role.name}{', on gold' if stage else ''}"
         self.checked, self.role.is_trained = None, True
         tracking = TrackStage(self.tracker, list(arguments.report_to or ()), self.curve)

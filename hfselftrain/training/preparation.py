@@ -1,11 +1,13 @@
 """From the data sets that a user gave to the splits that a run uses."""
 
 import logging
+from typing import Any
 
 from datasets import Dataset
 
+from ..data.corpus import whole_passage_rows
 from ..data.grounding import ground
-from ..data.schema import iter_rows, to_dataset
+from ..data.schema import iter_rows, make_example, to_dataset
 from ..data.splits import (
     Splits,
     column,
@@ -37,7 +39,12 @@ def prepare_splits(
 ) -> tuple[Splits, dict[str, int]]:
     """The splits, and counts of their sizes and of all that was left out. With no labels at all, dev is empty."""
     counts: dict[str, int] = {}
-    train, dev, test = (None if part is None else ground(part, unlabeled) for part in (train, dev, test))
+    by_passage = reader.task == "passage"
+    if by_passage:
+        train, dev, test, unlabeled = _as_passages([train, dev, test], unlabeled, counts)
+        reader.use_documents(iter_rows(unlabeled))
+    else:
+        train, dev, test = (None if part is None else ground(part, unlabeled) for part in (train, dev, test))
 
     def note(key: str, before: Dataset, after: Dataset, message: str) -> Dataset:
         counts[key] = len(before) - len(after)
@@ -61,9 +68,9 @@ def prepare_splits(
     if unlabeled is None and args.loop.max_rounds:
         logger.warning("There is no data.unlabeled, so only the supervised round is run.")
     pool = to_dataset([]) if unlabeled is None else distinct_passages(unlabeled)
-    apart = without_held_out(pool, [dev] if test is None else [dev, test]) if len(pool) else pool
+    apart = without_held_out(pool, [dev] if test is None else [dev, test]) if len(pool) and not by_passage else pool
     pool = note("unlabeled_held_out", pool, apart, "Dropped %d of %d unlabeled passages: they are in dev or test.")
-    pool = cut_long_passages(pool)
+    pool = pool if by_passage else cut_long_passages(pool)
     useful = select_where(pool, map(reader.can_choose_in, iter_rows(pool)))
     pool = note("unlabeled_one_sentence", pool, useful, "Skipped %d of %d unlabeled passages: only one sentence.")
     pool = draw_over_passages(pool, args.max_unlabeled, derive_seed(args.seed, "unlabeled"))
@@ -97,6 +104,21 @@ def check_roles(
         raise UsageError(f"the teacher '{teacher.source}' ranks sentences, so it cannot label spans")
     if reader.task == "span" and args.loop.labels == "source" and not generator.proposes_answers:
         raise UsageError(f"'{generator.source}' gives no answer spans; set loop.labels to reader or teacher")
+
+
+def _as_passages(labelled: list[Dataset | None], unlabeled: Dataset | None, counts: dict[str, int]) -> list[Any]:
+    """The labelled parts with whole passages as answers, then the corpus: all those passages, and the documents."""
+    parts = [None if part is None else whole_passage_rows(iter_rows(part)) for part in labelled]
+    counts["without_passage"] = sum(not texts["text"] for part in labelled if part for texts in column(part, "answers"))
+    if counts["without_passage"]:
+        logger.info("Left out %d labelled rows: no passage answers them.", counts["without_passage"])
+    answers = [
+        make_example(row["context"], title=row["title"], document=row["document"])
+        for part in parts
+        for row in part or ()
+    ]
+    documents = [] if unlabeled is None else iter_rows(cut_long_passages(distinct_passages(unlabeled)))
+    return [*(None if part is None else to_dataset(part) for part in parts), to_dataset([*answers, *documents])]
 
 
 def _questions(dataset: Dataset, key: str) -> Dataset:

@@ -14,6 +14,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from ..data.files import read_json
+from ..data.retrieval_sets import TRAINED_FILE
 from ..distributed import on_main
 from ..errors import UsageError
 from ..roles.base import Role
@@ -22,7 +23,16 @@ from .arguments import INPUTS_FILE, SelfTrainingArguments
 Result = TypeVar("Result")
 
 FORMAT = 1
-ENTRIES = ("recipe.yaml", "metrics.json", "synthetic.jsonl", "reader", "generator", "predictions", "report.html")
+ENTRIES = (
+    "recipe.yaml",
+    "metrics.json",
+    "synthetic.jsonl",
+    "reader",
+    "generator",
+    "predictions",
+    "report.html",
+    TRAINED_FILE,
+)
 LOCK_FILE = "rounds/.lock"
 
 
@@ -108,7 +118,7 @@ class RunFolder:
 
     def remove(self, pattern: str, but: Collection[str] = ()) -> None:
         """The working files that match, but for those with these stems."""
-        self.on_disk(lambda: [path.unlink() for path in list(self.rounds.glob(pattern)) if path.stem not in but])
+        self.on_disk(lambda: _remove(*(path for path in self.rounds.glob(pattern) if path.stem not in but)))
 
     def on_disk(self, work: Callable[[], Result]) -> Result:
         def guarded() -> Result:
@@ -137,14 +147,14 @@ class RunFolder:
                     path.rename(old)
                 partial.replace(path)
             finally:
-                _remove(partial)
-                _remove(old)
+                _remove(partial, old)
 
         self.on_disk(replace)
 
 
-def _remove(path: Path) -> None:
-    shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
+def _remove(*paths: Path) -> None:
+    for path in paths:
+        shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
 
 
 def _read_object(path: Path) -> dict[str, Any]:

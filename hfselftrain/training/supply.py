@@ -10,6 +10,7 @@ from typing import Any
 
 from datasets import Dataset
 
+from ..data.corpus import whole_passage_rows
 from ..data.schema import Example, iter_rows, to_dataset
 from ..data.splits import column, draw_over_passages
 from ..errors import UsageError
@@ -53,6 +54,8 @@ class Supply:
 
         def ask() -> tuple[list[Example], dict[str, int]]:
             rows = list(self.generator.ask_all(held_out, size, seed))
+            if self.reader.task == "passage":
+                return whole_passage_rows(rows), {}
             return (
                 rows if self.teacher is None else teach(self.teacher, rows, self.reader.task, self.args.loop)[0]
             ), {}
@@ -83,7 +86,8 @@ class Supply:
         def generate() -> tuple[list[Example], dict[str, int]]:
             wanted = math.ceil(loop.quota(round) * loop.candidates_per_pick)
             with self.generator.sampling() if loop.sample else nullcontext():
-                return self.pool.generate(self.generator, wanted, loop.questions_per_source, round)
+                rows, counts = self.pool.generate(self.generator, wanted, loop.questions_per_source, round)
+            return self.reader.pose(rows), counts
 
         rows, done = self._rows_stage(round, "generate", generate)
         counts, seconds = dict(done["counts"]), {"generate": done["seconds"]}
@@ -103,7 +107,7 @@ class Supply:
             oracle=self.args.oracle,
             by_reader=loop.labels == "reader",
             known_questions=self.questions,
-            probe=probe,
+            probe=self.reader.pose(probe) if self.args.oracle.looks_ahead else [],
             seed=derive_seed(self.args.seed, "oracle", round),
         )
         picked = dict.fromkeys(row["id"] for row in choice.picks)

@@ -29,7 +29,7 @@ def teach(
             dropped["teacher_unsure"] += 1
             continue
         row = with_answers(row, [Span(soft["start"][0], soft["end"][0])])
-        if task == "sentence":
+        if task != "span":
             row = with_answers(row, answer_sentences(row))
         if task == "span" and gives_away(row["question"], row["answers"]["text"][0]):
             dropped["given_away"] += 1

@@ -14,6 +14,7 @@ from transformers import TrainerCallback, set_seed
 
 from ..data.drops import describe_drops
 from ..data.loading import Source, load_examples
+from ..data.retrieval_sets import TRAINED_FILE, trained_sentences
 from ..data.schema import Example, iter_rows
 from ..data.splits import first_passages
 from ..data.vectors import load_word_vectors
@@ -150,6 +151,7 @@ class SelfTrainer:
         for learner in self.learners:
             set_seed(derive_seed(self.args.seed, "prepare", learner.role.name))
             learner.role.prepare(Corpus(self.splits.train, self.splits.unlabeled, vectors, self.reader.task))
+        self.gold = self.reader.pose(self.gold)
         inputs = RunInputs(self.args, self.learners, self.teacher, self.data_sources, self.data_digests, weights)
         with self.folder.claimed() as earlier:
             record = inputs.settle(earlier)
@@ -265,6 +267,8 @@ class SelfTrainer:
         self.metrics["reader"]["abstains"] = self.reader.can_abstain
         run, hub = self.folder.path, self.args.hub
         self.folder.write_metrics(self.metrics)
+        trained = {"format": FORMAT, "sentences": trained_sentences(self.gold + self.synthetic)}
+        self.folder.write_rows(TRAINED_FILE, [trained])
         self.folder.write_text("reader/README.md", lambda: [render_card(run, "reader")])
         self.folder.write_text("generator/README.md", lambda: [render_card(run, "generator")])
         self.folder.write_text("report.html", lambda: [render_report(run)])

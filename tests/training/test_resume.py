@@ -8,8 +8,7 @@ import pytest
 
 from hfselftrain import SelfTrainerCallback, UsageError, load_generator, load_reader
 from hfselftrain.data.schema import make_example, to_dataset
-from hfselftrain.generators import engine
-from hfselftrain.roles import pretrained
+from hfselftrain.roles import engine, pretrained
 from hfselftrain.training import learner
 from hfselftrain.training.run_folder import RunFolder
 from tests.support import ROOT, facts, outcome, rows_of, tiny_trainer

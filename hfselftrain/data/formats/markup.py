@@ -47,7 +47,7 @@ def read_markdown(path: str, origin: Origin) -> Iterator[Example]:
 def _blocks(page: BeautifulSoup) -> list[Block]:
     for tag in page.select(NOT_CONTENT):
         tag.extract()
-    blocks, words = [], []
+    blocks, words = list[Block](), list[str]()
 
     def close(kind: str) -> None:
         blocks.append(Block("".join(words).strip().removesuffix("|"), kind))

@@ -1,8 +1,9 @@
 import pytest
 import torch
+from transformers import GenerationConfig
 
 from hfselftrain import UsageError, load_generator
-from hfselftrain.generators import engine
+from hfselftrain.roles import engine
 from tests.support import FP32, facts, fit, prepared, rows_of
 
 TEXT = " ".join(facts(3, seed=5, labelled=False)["context"])
@@ -29,6 +30,17 @@ def test_the_engine_follows_the_weights_and_writes_what_generate_writes(tuned, m
     monkeypatch.setattr(tuned, "engine", None)
     assert fast == questions(tuned)
     assert fast[0].startswith("Who")
+
+
+@pytest.mark.parametrize("beams", [1, 2])
+def test_the_engine_gives_the_same_probabilities(tuned, monkeypatch, beams):
+    config = GenerationConfig(num_beams=beams, num_return_sequences=beams, max_new_tokens=12)
+    config.length_penalty = 0.0
+    prompts = [tuned.prompt_ids("question", sentence="Ada sold the boat in 1850.")]
+    ((fast, *_),) = tuned.write(prompts, config, scored=True)
+    monkeypatch.setattr(tuned, "engine", None)
+    ((plain, *_),) = tuned.write(prompts, config, scored=True)
+    assert fast == (plain.text, pytest.approx(plain.probability, rel=1e-3))
 
 
 def test_sampling_follows_the_seed(tuned):

@@ -10,16 +10,15 @@ import torch
 from transformers import GenerationConfig
 
 from ..errors import UsageError, check_choice
-from ..roles.pretrained import quietly
-from ..roles.text_model import TextModelRole
+from .pretrained import PretrainedRole, quietly
 
 FAST, PLAIN = "ctranslate2", "transformers"
 MODEL_TYPES = ("t5", "gpt2", "llama")  # those that the tests hold against `generate()`
 TEXTS_PER_BATCH = 64
 
 
-def choose_engine(wanted: str, role: TextModelRole) -> str:
-    check_choice("generator.config.engine", wanted, ("auto", FAST, PLAIN))
+def choose_engine(wanted: str, role: PretrainedRole) -> str:
+    check_choice(f"{role.name}.config.engine", wanted, ("auto", FAST, PLAIN))
     kind = role.model.config.model_type
     if find_spec(FAST) is None:
         obstacle = 'it is not installed; run pip install "hfselftrain[fast]"'
@@ -30,7 +29,7 @@ def choose_engine(wanted: str, role: TextModelRole) -> str:
     else:
         return FAST if wanted == "auto" else wanted
     if wanted == FAST:
-        raise UsageError(f"generator.config.engine is {FAST}, but {obstacle}")
+        raise UsageError(f"{role.name}.config.engine is {FAST}, but {obstacle}")
     return PLAIN
 
 
@@ -42,14 +41,14 @@ def can_decode(config: GenerationConfig) -> bool:
 class FastEngine:
     """It follows the role's weights: after they change, the next call converts them again."""
 
-    def __init__(self, role: TextModelRole, quantization: str = "int8") -> None:
+    def __init__(self, role: Any, quantization: str = "int8") -> None:
         self.role, self.quantization = role, quantization
         self.folder = tempfile.TemporaryDirectory(prefix="hfselftrain-")
         self.converted = os.path.join(self.folder.name, "converted")
         self.checksum: list[float] = []
 
-    def write(self, prompts: Sequence[list[int]], config: GenerationConfig) -> list[list[list[int]]]:
-        """For each prompt, the token ids of each text that the config returns."""
+    def write(self, prompts: Sequence[list[int]], config: GenerationConfig) -> list[list[tuple[list[int], float]]]:
+        """For each prompt, the token ids and the score of each text that the config returns."""
         import ctranslate2
 
         self._follow_weights()
@@ -62,6 +61,7 @@ class FastEngine:
             "length_penalty": 1.0 if config.length_penalty is None else config.length_penalty,
             "repetition_penalty": config.repetition_penalty or 1.0,
             "no_repeat_ngram_size": config.no_repeat_ngram_size or 0,
+            "return_scores": True,
             "end_token": self.role.end_ids or None,
         }
         if config.do_sample:
@@ -77,11 +77,14 @@ class FastEngine:
             results = ctranslate2.Generator(self.converted, intra_threads=threads).generate_batch(
                 tokens, min_length=least, max_length=most, include_prompt_in_result=False, **options
             )
-            return [result.sequences_ids for result in results]
+            return [list(zip(result.sequences_ids, result.scores, strict=True)) for result in results]
         results = ctranslate2.Translator(self.converted, intra_threads=threads).translate_batch(
             tokens, min_decoding_length=least, max_decoding_length=most, max_input_length=0, **options
         )
-        return [list(map(tokenizer.convert_tokens_to_ids, result.hypotheses)) for result in results]
+        return [
+            list(zip(map(tokenizer.convert_tokens_to_ids, result.hypotheses), result.scores, strict=True))
+            for result in results
+        ]
 
     def _follow_weights(self) -> None:
         from ctranslate2.converters import TransformersConverter

@@ -53,7 +53,7 @@ def lookahead(options: argparse.Namespace) -> dict:
 
 def corruption(options: argparse.Namespace) -> dict:
     from hfselftrain.data.schema import candidate_labels, candidate_spans, with_answers
-    from hfselftrain.training.arguments import LoopConfig
+    from hfselftrain.training.arguments import SelfTrainingArguments
     from hfselftrain.training.choosing import choose
 
     reader, generator, candidates, probe = load(options)
@@ -66,8 +66,9 @@ def corruption(options: argparse.Namespace) -> dict:
         return with_answers(row, [chance.choice(others)])
 
     pool = [corrupted(row) if row["id"] in moved else row for row in candidates]
-    quota, shares = round(len(pool) / LoopConfig().candidates_per_pick), {}
-    for name, oracle in {"default": OracleConfig(), "random": OracleConfig(heuristics=["random"])}.items():
+    defaults = SelfTrainingArguments().resolved(has_teacher=False)
+    quota, shares = round(len(pool) / defaults.loop.candidates_per_pick), {}
+    for name, oracle in {"default": defaults.oracle, "random": OracleConfig(heuristics=["random"])}.items():
         roles = {"reader": reader, "generator": generator}
         picks = choose(
             pool, quota, **roles, oracle=oracle, by_reader=False, known_questions=[], probe=probe, seed=0

@@ -1,4 +1,4 @@
-# The paper's two LSTMs, from scratch, on the shipped sample: the handbook of an invented ferry cooperative.
+# The default models, on a small scale, on the shipped sample: the handbook of an invented ferry cooperative.
 task: sentence
 output_dir: runs/quickstart
 data:
@@ -6,7 +6,7 @@ data:
   test: "{recipe_dir}/sample/test.json"
   unlabeled: "{recipe_dir}/sample/handbook"
 reader:
-  model: attentive-reader
+  training: {num_train_epochs: 1}
 generator:
-  model: seq2seq-qg
-loop: {initial_size: 25, growth: 2, max_rounds: 3, patience: null}
+  training: {num_train_epochs: 1, learning_rate: 5.0e-4}
+loop: {labels: source, initial_size: 100, max_rounds: 1}

@@ -98,7 +98,9 @@ def tiny_trainer(folder, reader=None, generator=None, *, loop=None, data=None, c
     gc.freeze()  # Accelerate collects garbage around every stage, which would be most of a tiny run's time
     fast = {"num_train_epochs": 1, "learning_rate": 1e-2}
     settings = {"reader_training": fast, "generator_training": fast, **arguments}
-    loop = {"initial_size": 4, "max_rounds": 2, "patience": None, **(loop or {})}
+    settings["oracle"] = {"heuristics": ["ecio"], **arguments.get("oracle", {})}
+    paper = {"candidates_per_pick": 4, "questions_per_source": 2, "sample": False}
+    loop = {"initial_size": 4, "max_rounds": 2, "patience": None, **paper, **(loop or {})}
     data = {
         "train_dataset": facts(16),
         "eval_dataset": facts(4, seed=1),

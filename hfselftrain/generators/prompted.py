@@ -49,11 +49,11 @@ class PromptedGenerator(Decodes, TextModelRole, Generator):
         "min_new_tokens": 2,
         "max_new_tokens": 48,
         "no_repeat_ngram_size": 0,
-        "temperature": 0.9,
+        "temperature": 0.8,
         "top_k": 20,
     }
     default_training = {
-        "learning_rate": 3e-4,
+        "learning_rate": 5e-4,
         "num_train_epochs": 3,
         "per_device_train_batch_size": 8,
         "warmup_steps": 0.1,

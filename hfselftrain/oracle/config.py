@@ -1,7 +1,7 @@
 """The `oracle` section of a recipe."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from ..errors import UsageError, check_at_least, check_choice
 from .heuristics import RANDOM, SIDE_INPUTS, Heuristic, find_heuristic, recipe_name
@@ -13,10 +13,10 @@ DEFAULT_DIVERSITY = 0.3
 class OracleConfig:
     """How candidates are judged and picked. docs/recipes.md describes each key."""
 
-    side: str = "qa+qg"
-    heuristics: list[str] = field(default_factory=lambda: ["ecio"])  # in Python, functions too
+    side: str | None = None
+    heuristics: list[str] | None = None  # in Python, functions too
     combine: str = "min"
-    order: str = "easy-first"
+    order: str | None = None
     keep_top: int | None = None
     diversity: float | None = None
     top_answers: int = 3
@@ -24,11 +24,16 @@ class OracleConfig:
     probe_size: int = 128
 
     def __post_init__(self) -> None:
-        check_choice("oracle.side", self.side, ("qa", "qg", "qa+qg"))
+        check_choice("oracle.side", self.side or "qa", ("qa", "qg", "qa+qg"))
         check_choice("oracle.combine", self.combine, ("min", "mean"))
-        check_choice("oracle.order", self.order, ("easy-first", "hard-first"))
+        check_choice("oracle.order", self.order or "easy-first", ("easy-first", "hard-first"))
         check_choice("oracle.lookahead", self.lookahead, ("shared", "exact"))
         check_at_least(1, self, "keep_top", "top_answers", "probe_size", prefix="oracle.")
+        if not 0 <= (self.diversity or 0) <= 1:
+            raise UsageError(f"oracle.diversity is {self.diversity}; it must be from 0 to 1")
+        if self.heuristics is None:
+            return
+        self.side, self.order = self.side or "qa+qg", self.order or "easy-first"  # the paper's
         if not isinstance(self.heuristics, list | tuple) or not self.heuristics:
             raise UsageError("oracle.heuristics must list at least one heuristic, such as [ecio]")
         self.heuristics = list(dict.fromkeys(self.heuristics))
@@ -37,12 +42,24 @@ class OracleConfig:
             raise UsageError(f"oracle.heuristics: the name {repeated[0]} is taken; give each function its own")
         if self.diversity is None:  # the control stays purely random unless it is told otherwise
             self.diversity = 0.0 if self.heuristics == [RANDOM] else DEFAULT_DIVERSITY
-        if not 0 <= self.diversity <= 1:
-            raise UsageError(f"oracle.diversity is {self.diversity}; it must be from 0 to 1")
+
+    def resolved(self, labels: str) -> Self:
+        """With no heuristic named, the choice that suits whoever labels the pairs."""
+        if self.heuristics is not None:
+            return self
+        if labels == "teacher" and self.side is None and self.order is None:
+            return replace(self, heuristics=[RANDOM])
+        side, order = self.side or "qa", self.order or "hard-first"
+        return replace(self, heuristics=["loss"], side=side, order=order, keep_top=self.keep_top or 2)
+
+    @property
+    def chooses(self) -> bool:
+        """False if it takes pairs by chance alone, so that spare candidates would be wasted."""
+        return self.heuristics != [RANDOM] or bool(self.keep_top or self.diversity)
 
     def functions(self) -> list[Heuristic]:
         """The heuristics, but for the random control."""
-        return [find_heuristic(entry) for entry in self.heuristics if entry != RANDOM]
+        return [find_heuristic(entry) for entry in self.heuristics or () if entry != RANDOM]
 
     @property
     def needs(self) -> set[str]:
@@ -60,8 +77,8 @@ class OracleConfig:
     @property
     def sides(self) -> list[str]:
         """The sides that have to be scored."""
-        return self.side.split("+") if self.side_needs else []
+        return str(self.side).split("+") if self.side_needs else []
 
     def settings(self) -> dict[str, Any]:
         """The section of a resolved recipe."""
-        return {**vars(self), "heuristics": list(map(recipe_name, self.heuristics))}
+        return {**vars(self), "heuristics": list(map(recipe_name, self.heuristics or ()))}

@@ -26,7 +26,7 @@ def judge(
 ) -> dict[str, np.ndarray]:
     """Each heuristic's cost on each side (`ecio_qa`, ...), and the `confidence` that they combine to."""
     count = len(shared["rows"])
-    groups = [{RANDOM: random.random(count)}] if RANDOM in config.heuristics else []
+    groups = [{RANDOM: random.random(count)}] if RANDOM in (config.heuristics or ()) else []
     for heuristic in config.functions():
         views = {f"_{side}": sides[side] for side in config.sides} if heuristic.has_sides else {"": {}}
         groups.append({heuristic.name + end: _cost(heuristic, {**shared, **view}) for end, view in views.items()})

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from ..errors import UsageError, check_at_least, check_choice, check_keys
 from ..oracle.config import OracleConfig
@@ -19,18 +19,19 @@ DATA_KEYS = ("dev_size", "max_train", "max_unlabeled", "max_generator_test", "wo
 class LoopConfig:
     """Algorithm 1's schedule. docs/recipes.md describes each key."""
 
-    initial_size: int = 500  # k
+    initial_size: int = 1000  # k
     growth: float = 2.0  # m
     synthetic_size: int | None = None  # k1
     gold_size: int | None = None  # k2
-    max_rounds: int = 4
-    patience: int | None = 1
+    max_rounds: int = 2
+    patience: int | None = 2
     labels: str | None = None
     monitor: str = "reader"
-    candidates_per_pick: float = 4.0
-    questions_per_source: int = 2
-    sample: bool = False
-    soft_labels: int = 8
+    candidates_per_pick: float | None = None
+    questions_per_source: int = 1
+    sample: bool | None = None
+    passage_length: int = 600
+    soft_labels: int = 16
     min_teacher_probability: float = 0.0
     keep_picks: bool = False
     end_on_gold: bool = False
@@ -41,7 +42,7 @@ class LoopConfig:
         counts = ("initial_size", "growth", "synthetic_size", "patience", "candidates_per_pick", "questions_per_source")
         check_at_least(1, self, *counts, prefix="loop.")
         check_at_least(0, self, "gold_size", "max_rounds", prefix="loop.")
-        check_at_least(1, self, "soft_labels", prefix="loop.")
+        check_at_least(1, self, "soft_labels", "passage_length", prefix="loop.")
         check_choice("loop.labels", self.labels or "source", ("source", "reader", "teacher"))
         for name in ("min_teacher_probability", "start_share"):
             if not 0 <= getattr(self, name) < 1:
@@ -87,6 +88,14 @@ class SelfTrainingArguments:
         self.hub = _section(HubConfig, self.hub, "hub.")
         check_at_least(1, self, "dev_size", "max_train", "max_generator_test", prefix="data.")
         check_at_least(0, self, "max_unlabeled", prefix="data.")
+
+    def resolved(self, has_teacher: bool) -> Self:
+        """With the settings that depend on others filled in."""
+        labels = self.loop.labels or ("teacher" if has_teacher else "source")
+        oracle = self.oracle.resolved(labels)
+        spare = self.loop.candidates_per_pick or (2.0 if oracle.chooses else 1.0)
+        loop = dataclasses.replace(self.loop, labels=labels, candidates_per_pick=spare)
+        return dataclasses.replace(self, oracle=oracle, loop=loop)
 
     def check_output_dir(self) -> None:
         """Refuse a folder whose contents a run would destroy."""

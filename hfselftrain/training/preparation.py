@@ -70,7 +70,7 @@ def prepare_splits(
     pool = to_dataset([]) if unlabeled is None else distinct_passages(unlabeled)
     apart = without_held_out(pool, [dev] if test is None else [dev, test]) if len(pool) and not by_passage else pool
     pool = note("unlabeled_held_out", pool, apart, "Dropped %d of %d unlabeled passages: they are in dev or test.")
-    pool = pool if by_passage else cut_long_passages(pool)
+    pool = pool if by_passage else cut_long_passages(pool, args.loop.passage_length)
     useful = select_where(pool, map(reader.can_choose_in, iter_rows(pool)))
     pool = note("unlabeled_one_sentence", pool, useful, "Skipped %d of %d unlabeled passages: only one sentence.")
     pool = draw_over_passages(pool, args.max_unlabeled, derive_seed(args.seed, "unlabeled"))

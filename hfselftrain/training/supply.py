@@ -84,8 +84,10 @@ class Supply:
         loop, teacher, position = self.args.loop, self.teacher, self.pool.position
 
         def generate() -> tuple[list[Example], dict[str, int]]:
-            wanted = math.ceil(loop.quota(round) * loop.candidates_per_pick)
-            with self.generator.sampling() if loop.sample else nullcontext():
+            wanted = math.ceil(loop.quota(round) * (loop.candidates_per_pick or 1))
+            # A search would ask the same things again about passages that it has seen.
+            samples = position >= len(self.pool.queue) if loop.sample is None else loop.sample
+            with self.generator.sampling() if samples else nullcontext():
                 rows, counts = self.pool.generate(self.generator, wanted, loop.questions_per_source, round)
             return self.reader.pose(rows), counts
 

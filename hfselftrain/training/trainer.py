@@ -1,6 +1,5 @@
 """SelfTrainer: Algorithm 1 of Sachan and Xing (2018)."""
 
-import dataclasses
 import logging
 import math
 import tempfile
@@ -73,8 +72,7 @@ class SelfTrainer:
         callbacks: Sequence[SelfTrainerCallback | TrainerCallback] = (),
         data_sources: Mapping[str, Any] | None = None,
     ) -> None:
-        labels = args.loop.labels or ("source" if teacher is None else "teacher")
-        args = dataclasses.replace(args, loop=dataclasses.replace(args.loop, labels=labels))
+        args = args.resolved(has_teacher=teacher is not None)
         self.reader, self.generator, self.teacher, self.args = reader, generator, teacher, args
         self.data_sources = dict(data_sources or {})
         self.callbacks = [callback for callback in callbacks if isinstance(callback, SelfTrainerCallback)]

@@ -17,4 +17,14 @@ generator:
   model: seq2seq-qg
   training: {num_train_epochs: 8, per_device_train_batch_size: 64, warmup_steps: 0.02}
 oracle: {side: qa+qg, heuristics: [ecio], order: easy-first, keep_top: null}
-loop: {initial_size: 500, growth: 2, gold_size: 10000, max_rounds: 4, patience: 1}
+loop:
+  initial_size: 500
+  growth: 2
+  gold_size: 10000
+  max_rounds: 4
+  patience: 1
+  candidates_per_pick: 4
+  questions_per_source: 2
+  sample: false
+  passage_length: 3000
+  labels: source

@@ -18,4 +18,13 @@ generator:
   model: seq2seq-qg
   config: {freeze_embeddings: true}
 oracle: {side: qa+qg, heuristics: [ecio], order: easy-first, keep_top: null}
-loop: {initial_size: 50, growth: 2, max_rounds: 4, patience: null}
+loop:
+  initial_size: 50
+  growth: 2
+  max_rounds: 4
+  patience: null
+  candidates_per_pick: 4
+  questions_per_source: 2
+  sample: false
+  passage_length: 3000
+  labels: source

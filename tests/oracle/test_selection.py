@@ -138,3 +138,11 @@ def test_picks_equal_a_plain_greedy_search(seed):
         left = set(range(12)) - set(expected)
         expected.append(max(left, key=lambda index: worth(index, [*known, *vectors[expected]])))
     assert pick(merit, quota, chance(), weight, vectors, known).tolist() == expected
+
+
+def test_the_default_takes_all_that_a_teacher_labels_and_else_the_hard_but_answerable():
+    taught, own = OracleConfig().resolved("teacher"), OracleConfig().resolved("source")
+    assert (taught.chooses, taught.sides) == (False, [])
+    assert (own.heuristics, own.sides, own.order, own.keep_top) == (["loss"], ["qa"], "hard-first", 2)
+    named = OracleConfig(heuristics=["ecio"]).resolved("source")
+    assert (named.sides, named.order, named.keep_top) == (["qa", "qg"], "easy-first", None)

@@ -38,5 +38,5 @@ def test_scores_are_each_models_own_losses(trained, labels, heuristics):
 def test_keep_top_marks_labels_that_the_reader_ranks_low(trained):
     (row, *_) = rows_of(facts(1))
     ranked = [with_answers(row, [answer.span]) for answer in trained.reader.read([row], top_k=3)[0].answers]
-    pool = score_pool(ranked, trained.reader, trained.generator, OracleConfig(keep_top=2), False)
+    pool = score_pool(ranked, trained.reader, trained.generator, OracleConfig().resolved("source"), False)
     assert pool.answerable.tolist() == [True, True, False]

@@ -97,7 +97,7 @@ def test_with_no_labels_dev_is_synthetic_and_the_run_says_so(tiny, tmp_path):
 def test_whole_documents_in_the_pool_are_cut_into_passages(tmp_path):
     document = make_example(" ".join(facts(100, seed=9, labelled=False)["context"]))
     pool = tiny_trainer(tmp_path, data={"unlabeled_dataset": to_dataset([document])}).splits.unlabeled
-    assert max(map(len, pool["context"])) <= 3000
+    assert max(map(len, pool["context"])) <= 600
     assert sum(len(candidate_spans(row)) for row in pool) == 300
 
 
@@ -111,7 +111,7 @@ def test_a_recipe_with_lora_runs_and_its_record_runs_again(tiny, tmp_path, reade
         "generator.update.max_steps": 1,
         "generator.decoding.max_new_tokens": 12,
         "teacher.model": tiny["qa"],
-        "oracle.side": "qa+qg",
+        "oracle": {"side": "qa+qg", "heuristics": ["ecio"]},
         "loop": {"initial_size": 4, "max_rounds": 1},
     }
     metrics = train_recipe(None, {**settings, "output_dir": tmp_path / "run"})

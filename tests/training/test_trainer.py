@@ -68,6 +68,19 @@ def test_no_pair_is_picked_twice_and_the_loop_ends_when_none_is_left(tmp_path):
     assert "round 3 had no new candidate (12 generated" in metrics["stop_reason"]
 
 
+def test_text_that_has_all_been_asked_about_is_sampled_from(tmp_path):
+    class Counts(FirstWords):
+        samplings = 0
+
+        def sampling(self):
+            self.samplings += 1
+            return super().sampling()
+
+    data, loop = {"unlabeled_dataset": facts(2, seed=2, labelled=False)}, {"sample": None, "initial_size": 3}
+    trainer = tiny_trainer(tmp_path, load_reader("word-count"), Counts(), oracle={"side": "qa"}, data=data, loop=loop)
+    assert (len(trainer.train()["rounds"]), trainer.generator.samplings) == (3, 1)
+
+
 def test_a_round_generates_only_what_it_needs_from_fresh_passages(tmp_path):
     rule_trainer(tmp_path, loop={"initial_size": 3}).train()
     first, second = (

@@ -56,3 +56,9 @@ def test_surroundings_grow_by_sentences_and_look_back_first():
 
     assert [around(1), around(15), around(23)] == ["Six is.", "Two is. Six is.", "Two is. Six is. Ten is."]
     assert around(99) == passage["context"]
+
+
+@pytest.mark.parametrize(("answer", "name"), [("Zoë", "Zoe\u0308"), ("Zoe\u0308", "Zoë"), ("zoe", "Zoë")])
+def test_accents_may_be_stored_either_way(answer, name):
+    context = f"Then {name} won."
+    assert locate(answer, context, Span(0, len(context))).of(context) == name

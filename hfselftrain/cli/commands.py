@@ -82,6 +82,8 @@ def answer(arguments: Namespace) -> None:
         reader, examples = _reader_and_examples(arguments.files, arguments)
         print_rows(iter_rows(reader.answer_all(examples)))
         return
+    if not arguments.question.strip():
+        raise UsageError("the question is empty")
     library = open_library([*arguments.files, *(arguments.documents or ())], **_reading(arguments))
     options = {key: value for key in ("limit", "shortlist") if (value := getattr(arguments, key))}
     print_rows(hfselftrain.load_reader(arguments.model, arguments.task).search(arguments.question, library, **options))

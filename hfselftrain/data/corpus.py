@@ -44,7 +44,7 @@ def whole_passage_rows(rows: Iterable[Example]) -> list[Example]:
 
 def answers_by_question(rows: Iterable[Example]) -> dict[str, set[str]]:
     """For each normalised question, the keys of all passages that any row gives as its answer."""
-    keys = defaultdict(set)
+    keys: dict[str, set[str]] = defaultdict(set)
     for row in rows:
         keys[normalise(row["question"])].update(map(passage_key, positive_texts(row)))
     return dict(keys)

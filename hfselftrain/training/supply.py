@@ -129,6 +129,7 @@ class Supply:
             began = time.monotonic()
             rows, counts = work()
             self.folder.write_rows(f"rounds/{round}/{name}.jsonl", rows)
+            logger.info("Round %d, %s: %d pairs in %.0f s.", round, name, len(rows), seconds_since(began))
             return {"counts": counts, "seconds": seconds_since(began)}
 
         done = self.folder.stage(f"{name}-{round}", stage)

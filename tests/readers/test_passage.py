@@ -92,7 +92,7 @@ def test_ask_writes_a_test_set_without_the_trained_passages_that_pytrec_eval_rea
     trained = {row["answers"]["text"][0] for row in read_lines(folder / "run/synthetic.jsonl")}
     assert len(corpus) == 32
     assert not trained & {corpus[passage] for _, passage, _ in table}
-    assert 10 < len(table) < 32
+    assert 10 < len({passage for _, passage, _ in table}) < 32
 
 
 def test_only_an_faq_is_taken_for_one(tmp_path):

@@ -66,7 +66,7 @@ def corruption(options: argparse.Namespace) -> dict:
         return with_answers(row, [chance.choice(others)])
 
     pool = [corrupted(row) if row["id"] in moved else row for row in candidates]
-    defaults = SelfTrainingArguments().resolved(has_teacher=False)
+    defaults = SelfTrainingArguments().resolved(reader.task, has_teacher=False)
     quota, shares = round(len(pool) / defaults.loop.candidates_per_pick), {}
     for name, oracle in {"default": defaults.oracle, "random": OracleConfig(heuristics=["random"])}.items():
         roles = {"reader": reader, "generator": generator}

@@ -1,4 +1,5 @@
 # The default models, on a small scale, on the shipped sample: the handbook of an invented ferry cooperative.
+# It has no teacher, which spares a download of 500 MB and some minutes.
 task: sentence
 output_dir: runs/quickstart
 data:

@@ -41,7 +41,7 @@ class SpanReader(EncoderReader, ExtractiveReader):
         rate, epochs = (1e-5, 1) if self.is_trained else (1e-4, 6)
         shared = {"per_device_train_batch_size": 8, "warmup_steps": 0.1}
         self.default_training = {"learning_rate": rate, "num_train_epochs": epochs, **shared}
-        self.default_update = {"learning_rate": 3e-5 if self.is_trained else 1e-4, "num_train_epochs": 1}
+        self.default_update = {"learning_rate": 5e-5 if self.is_trained else 1.5e-4, "num_train_epochs": 1}
 
     @property
     def can_abstain(self) -> bool:  # type: ignore[override]

@@ -89,12 +89,14 @@ class Recipe:
 
         # Imported last, so that a wrong key or path is reported before the slow import of torch.
         from ..generators.loading import load_generator
-        from ..readers.loading import load_reader
+        from ..readers.loading import BUILT_IN, load_reader
         from ..training.trainer import SelfTrainer
 
         reader = load_reader(self.reader.model or DEFAULT_READERS[task], task, **_given(self.reader))
         generator = load_generator(self.generator.model or DEFAULT_GENERATOR, **_given(self.generator))
-        wants_teacher = self.loop.labels == "teacher" or (self.loop.labels is None and task == "span")
+        # Not for `passage`, where it would read every wrong passage too, nor for a reader that needs no download.
+        by_default = self.loop.labels is None and task != "passage" and self.reader.model not in BUILT_IN
+        wants_teacher = by_default or self.loop.labels == "teacher"
         teacher = None
         if (
             self.loop.max_rounds

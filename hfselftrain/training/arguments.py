@@ -11,6 +11,7 @@ from ..oracle.config import OracleConfig
 from ..reporting.hub import HubConfig
 
 Section = TypeVar("Section", OracleConfig, "LoopConfig", HubConfig)
+INITIAL_SIZE, PASSAGE_INITIAL_SIZE = 1000, 150  # a passage row holds several passages
 INPUTS_FILE = "rounds/inputs.json"  # it marks a folder as a run
 DATA_KEYS = ("dev_size", "max_train", "max_unlabeled", "max_generator_test", "word_vectors")  # under `data` in a recipe
 
@@ -19,7 +20,7 @@ DATA_KEYS = ("dev_size", "max_train", "max_unlabeled", "max_generator_test", "wo
 class LoopConfig:
     """Algorithm 1's schedule. docs/recipes.md describes each key."""
 
-    initial_size: int = 1000  # k
+    initial_size: int | None = None  # k
     growth: float = 2.0  # m
     synthetic_size: int | None = None  # k1
     gold_size: int | None = None  # k2
@@ -51,7 +52,7 @@ class LoopConfig:
 
     def quota(self, round: int) -> int:
         """How many new pairs a round picks: k * m^(round - 1)."""
-        return int(self.initial_size * self.growth ** (round - 1) + 0.5)
+        return int((self.initial_size or INITIAL_SIZE) * self.growth ** (round - 1) + 0.5)
 
 
 @dataclass
@@ -89,12 +90,13 @@ class SelfTrainingArguments:
         check_at_least(1, self, "dev_size", "max_train", "max_generator_test", prefix="data.")
         check_at_least(0, self, "max_unlabeled", prefix="data.")
 
-    def resolved(self, has_teacher: bool) -> Self:
+    def resolved(self, task: str, has_teacher: bool) -> Self:
         """With the settings that depend on others filled in."""
         labels = self.loop.labels or ("teacher" if has_teacher else "source")
         oracle = self.oracle.resolved(labels)
         spare = self.loop.candidates_per_pick or (2.0 if oracle.chooses else 1.0)
-        loop = dataclasses.replace(self.loop, labels=labels, candidates_per_pick=spare)
+        size = self.loop.initial_size or (PASSAGE_INITIAL_SIZE if task == "passage" else INITIAL_SIZE)
+        loop = dataclasses.replace(self.loop, labels=labels, candidates_per_pick=spare, initial_size=size)
         return dataclasses.replace(self, oracle=oracle, loop=loop)
 
     def check_output_dir(self) -> None:

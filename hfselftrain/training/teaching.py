@@ -4,12 +4,22 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from datasets import Dataset
+
 from ..data.locating import gives_away
 from ..data.schema import TEACHER_ANSWERS, Example, answer_sentences, iter_rows, to_dataset, with_answers
 from ..data.sentences import Span
 from ..distributed import sharded_map
 from ..readers.base import Reader
 from .arguments import LoopConfig
+
+
+def score_teacher(teacher: Reader, reader: Reader, dev: Dataset) -> dict[str, Any]:
+    """Its dev scores at the reader's task: one that extracts spans ranks sentences by their best span."""
+    if teacher.task == reader.task:
+        return {"dev": teacher.evaluation(dev).metrics}
+    answers = list(iter_rows(teacher.answer_all(dev)))
+    return {"dev": reader.score_answers(list(iter_rows(dev)), answers, "auto").metrics}
 
 
 def teach(

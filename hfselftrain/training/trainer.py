@@ -35,6 +35,7 @@ from .learner import START, Learner
 from .preparation import check_roles, prepare_splits
 from .run_folder import FORMAT, RunFolder
 from .supply import Supply
+from .teaching import score_teacher
 from .tracking import Tracker
 
 logger = logging.getLogger(__name__)
@@ -72,7 +73,7 @@ class SelfTrainer:
         callbacks: Sequence[SelfTrainerCallback | TrainerCallback] = (),
         data_sources: Mapping[str, Any] | None = None,
     ) -> None:
-        args = args.resolved(has_teacher=teacher is not None)
+        args = args.resolved(reader.task, has_teacher=teacher is not None)
         self.reader, self.generator, self.teacher, self.args = reader, generator, teacher, args
         self.data_sources = dict(data_sources or {})
         self.callbacks = [callback for callback in callbacks if isinstance(callback, SelfTrainerCallback)]
@@ -184,9 +185,12 @@ class SelfTrainer:
             result = self.metrics[learner.role.name] = {"metric": learner.role.metric, "best_round": 0, "test": {}}
             if learner.role.model is not None and learner.role.is_trained:
                 result["start_dev"] = learner.run_round([], START, self._publish)["dev"]
-        if (teacher := self.teacher) is not None and teacher.task == self.reader.task:
-            self.metrics["teacher"] = self.folder.stage("teacher", lambda: {"dev": teacher.evaluate(self.splits.dev)})
-            logger.info("The teacher's dev %s is %.4g.", teacher.metric, self.metrics["teacher"]["dev"][teacher.metric])
+        reader, teacher = self.reader, self.teacher
+        if teacher is not None and (reader.task != "passage" or teacher.task == "passage"):
+            self.metrics["teacher"] = self.folder.stage(
+                "teacher", lambda: score_teacher(teacher, reader, self.splits.dev)
+            )
+            logger.info("The teacher's dev %s is %.4g.", reader.metric, self.metrics["teacher"]["dev"][reader.metric])
 
     def _begin_round(self, round: int) -> None:
         self.state.round = round

@@ -30,7 +30,7 @@ def test_train_ends_with_a_table_pairs_and_a_command_that_works(cli, labels, tmp
         *("train", f"--data.train={labels}", "--data.unlabeled", text, f"--output_dir={tmp_path / 'run'}"),
         *("--reader.model=attentive-reader", "--generator.model=seq2seq-qg", "--task=sentence"),
         *(f"--{role}.config={TINY}" for role in ("reader", "generator")),
-        "--loop={initial_size: 4, max_rounds: 1, labels: source}",
+        "--loop={initial_size: 4, max_rounds: 1}",
     )
     assert "round 1" in output
     assert "  Q: " in output

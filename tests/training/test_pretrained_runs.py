@@ -56,7 +56,9 @@ def test_a_teacher_replaces_the_labels_and_drops_what_it_is_unsure_of(tiny, tmp_
         assert row["answers"]["text"] == [name if task == "span" else source.of(row["context"])]
         assert row["teacher_answers"]["probability"] == [0.7, 0.1]
     assert metrics["rounds"][1]["candidates"]["teacher_unsure"] > 0
-    assert metrics.get("teacher", {"dev": {"f1": None}})["dev"]["f1"] == (100 if task == "span" else None)
+    assert metrics["teacher"]["dev"][trainer.reader.metric] == pytest.approx(
+        100 if task == "span" else 11 / 18
+    )  # all tied
 
 
 def test_the_reader_labels_spans_within_the_source_sentence(tiny, tmp_path):

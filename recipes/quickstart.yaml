@@ -9,5 +9,6 @@ data:
 reader:
   training: {num_train_epochs: 1}
 generator:
-  training: {num_train_epochs: 1, learning_rate: 5.0e-4}
+  training: {num_train_epochs: 1}
+  update: {num_train_epochs: 0}
 loop: {labels: source, initial_size: 100, max_rounds: 1}

@@ -10,7 +10,8 @@ from ..errors import UsageError
 from .config import OracleConfig
 from .heuristics import RANDOM, Heuristic
 
-ANGLES_PER_BLOCK = 4_000_000
+ANGLES_PER_BLOCK = 1_000_000
+LEADERS = 2048
 
 
 def percentile_confidence(costs: np.ndarray) -> np.ndarray:
@@ -54,17 +55,25 @@ def pick(
         return shuffled[np.argsort(-merit, kind="stable")[:quota]]
 
     vectors, known_vectors = _unit(vectors[shuffled]), _unit(known_vectors)
-    angle_sums = np.zeros(len(merit))
-    block = max(1, ANGLES_PER_BLOCK // len(merit))
-    for start in range(0, len(known_vectors), block):
-        angle_sums += _angles(vectors @ known_vectors[start : start + block].T).sum(axis=1)
-    exploit = (1 - diversity) * merit
+    exploit, angle_sums = (1 - diversity) * merit, _angle_sums(vectors, known_vectors)
     picks: list[int] = []
-    for _ in range(min(quota, len(merit))):
-        best = int(np.argmax(exploit + diversity * angle_sums / max(1, len(known_vectors) + len(picks))))
-        picks.append(best)
-        exploit[best] = -np.inf
-        angle_sums += _angles(vectors @ vectors[best])
+    while len(picks) < min(quota, len(merit)):
+        # Angles to the whole pool are far cheaper for many picks at once. So pick among the leaders for as long as
+        # no other candidate could have overtaken them, even at a right angle to every new pick.
+        count, new = len(known_vectors) + len(picks), list[int]()
+        leaders = np.sort(np.argsort(-(exploit + diversity * angle_sums / max(1, count)), kind="stable")[:LEADERS])
+        leading_vectors, leading_sums, others = vectors[leaders], angle_sums[leaders], exploit.copy()
+        others[leaders] = -np.inf
+        while len(picks) + len(new) < min(quota, len(merit)):
+            weight = diversity / max(1, count + len(new))
+            worth = exploit[leaders] + weight * leading_sums
+            if new and worth.max() <= (others + weight * (angle_sums + len(new))).max():
+                break
+            new.append(int(leaders[worth.argmax()]))
+            exploit[new[-1]] = -np.inf
+            leading_sums += _angle_sums(leading_vectors, vectors[new[-1:]])
+        angle_sums += _angle_sums(vectors, vectors[new])
+        picks += new
     return shuffled[picks]
 
 
@@ -84,6 +93,10 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 
-def _angles(cosines: np.ndarray) -> np.ndarray:
-    """The paper's arccos|cos|, scaled to 0-1."""
-    return np.arccos(np.minimum(np.abs(cosines), 1)) / (np.pi / 2)
+def _angle_sums(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """(vectors,) the sum of each one's angles to the others: the paper's arccos|cos|, scaled to 0-1."""
+    sums, block = np.zeros(len(vectors)), max(1, ANGLES_PER_BLOCK // max(1, len(others)))
+    for start in range(0, len(vectors), block):
+        cosines = np.abs(vectors[start : start + block] @ others.T)
+        sums[start : start + block] = np.arccos(np.minimum(cosines, 1, out=cosines), out=cosines).sum(axis=1)
+    return sums / (np.pi / 2)

@@ -80,7 +80,7 @@ def _curves(metrics: Mapping[str, Any], role: str) -> dict[str, Any]:
     return {
         "own": own,
         "control": control and [(0, dict(own)[0]), *control],
-        "low": min(scores) - margin,
+        "low": max(0, min(scores) - margin),
         "high": max(scores) + margin,
     }
 

@@ -79,15 +79,15 @@ def result_table(run: Path) -> str:
 
 
 def sample_pairs(run: Path, count: int = 4) -> str:
-    """The first pairs that the oracle chose, about different passages. Empty if it chose none."""
+    """Chosen pairs about different passages, at even steps: the first would be the easiest, or the hardest."""
     pairs: dict[str, str] = {}
     for record in read_json(str(run / "synthetic.jsonl")):
         row = record.fields
         answer = textwrap.shorten(row["answers"]["text"][0], 200, placeholder=" ...")
         pairs.setdefault(row["passage_id"], f"  Q: {row['question']}\n  A: {answer}")
-        if len(pairs) == count:
-            break
-    return "\n\n".join(["Some of the generated pairs that were trained on:", *pairs.values()]) if pairs else ""
+    step = max(1, len(pairs) // count)
+    shown = list(pairs.values())[step // 2 :: step][:count]
+    return "\n\n".join(["Some of the generated pairs that were trained on:", *shown]) if shown else ""
 
 
 def _align(rows: Sequence[Sequence[str]]) -> str:

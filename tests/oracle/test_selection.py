@@ -124,7 +124,9 @@ def test_ties_break_by_seeded_chance():
 
 
 @pytest.mark.parametrize("seed", range(15))
-def test_picks_equal_a_plain_greedy_search(seed):
+@pytest.mark.parametrize("leaders", [1, 4, 100])
+def test_picks_equal_a_plain_greedy_search(seed, leaders, monkeypatch):
+    monkeypatch.setattr("hfselftrain.oracle.selection.LEADERS", leaders)
     numbers = chance(seed)
     merit, vectors, known = numbers.random(12), numbers.normal(size=(12, 4)), numbers.normal(size=(3, 4))
     weight, quota = numbers.choice([0, 0.3, 1]), numbers.integers(1, 15)

@@ -1,5 +1,6 @@
 """d(q, a): how one gradient step on a candidate would change a model's loss on a probe set."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -22,8 +23,8 @@ class LookAhead:
         self.originals = [tensor.detach().clone() for tensor in self.parameters]
         with self._full_precision():
             self.probe_gradient = self._gradient(probe)
-        squared_norm = sum(part.double().square().sum().item() for part in self.probe_gradient)
-        self.rate = PROBE_GAIN / squared_norm if squared_norm else 0.0
+        self.probe_norm = _norm(self.probe_gradient)
+        self.rate = PROBE_GAIN / self.probe_norm**2 if self.probe_norm else 0.0
 
     def measure(self, rows: Sequence[Example], labels: Sequence[Labels]) -> tuple[list[Tensor], list[Tensor]]:
         """For each row, (its labels,) the losses l(q, a) and the changes d(q, a)."""
@@ -43,8 +44,12 @@ class LookAhead:
         def changes(row: Example, group: Labels) -> Tensor:
             found = dict.fromkeys(map(tuple, group), 0.0)  # the row's own label is often a top answer too
             for label in found:
-                with self._stepped(self._gradient([with_answers(row, label)])):
-                    found[label] = (self.role.row_losses(self.probe) - before).mean().item()
+                gradient = self._gradient([with_answers(row, label)])
+                # A row that the model already knows has a step so short that the weights would round it away.
+                # It is taken at the length of the probe's, and the change is scaled back.
+                stretch = max(1.0, self.probe_norm / (_norm(gradient) or 1.0))
+                with self._stepped(gradient, stretch):
+                    found[label] = (self.role.row_losses(self.probe) - before).mean().item() / stretch
             return torch.tensor([found[tuple(label)] for label in group])
 
         return list(map(changes, rows, labels))
@@ -62,10 +67,10 @@ class LookAhead:
         return total
 
     @contextmanager
-    def _stepped(self, gradient: Sequence[Tensor]) -> Iterator[None]:
+    def _stepped(self, gradient: Sequence[Tensor], stretch: float = 1.0) -> Iterator[None]:
         try:
             for tensor, part in zip(self.parameters, gradient, strict=True):
-                tensor.sub_(part, alpha=self.rate)
+                tensor.sub_(part, alpha=self.rate * stretch)
             yield
         finally:  # copied back, as adding the step again would round differently
             for tensor, original in zip(self.parameters, self.originals, strict=True):
@@ -86,3 +91,7 @@ class LookAhead:
                 yield
         finally:
             torch.set_float32_matmul_precision(matmul)
+
+
+def _norm(gradient: Sequence[Tensor]) -> float:
+    return math.hypot(*(torch.linalg.vector_norm(part, dtype=torch.float64).item() for part in gradient))

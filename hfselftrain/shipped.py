@@ -1,4 +1,4 @@
-"""Where the shipped recipes and card templates are."""
+"""Where the shipped recipes, sweeps and card templates are."""
 
 from pathlib import Path
 
@@ -9,7 +9,8 @@ def shipped_folder(name: str) -> Path:
     return package / name if (package / name).is_dir() else package.parent / name
 
 
-def shipped_recipes() -> list[str]:
-    folder = shipped_folder("recipes")
+def shipped_names(kind: str) -> list[str]:
+    """Of the "recipes" or the "sweeps"."""
+    folder = shipped_folder(kind)
     names = (path.relative_to(folder).with_suffix("").as_posix() for path in folder.rglob("*.yaml"))
     return sorted(name for name in names if not name.startswith("accelerate/"))

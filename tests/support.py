@@ -90,8 +90,12 @@ def tiny_reader(**config):
     return load_reader("attentive-reader", config={**TINY, **config})
 
 
-def tiny_generator(**config):
-    return load_generator("seq2seq-qg", config={**TINY, **config}, decoding={"max_new_tokens": 8})
+def needs_parser():
+    pytest.importorskip("en_core_web_sm", reason="needs spaCy's English model")
+
+
+def tiny_generator(architecture="seq2seq-qg", **config):
+    return load_generator(architecture, config={**TINY, **config}, decoding={"max_new_tokens": 8})
 
 
 def tiny_trainer(folder, reader=None, generator=None, *, loop=None, data=None, callbacks=(), teacher=None, **arguments):

@@ -6,9 +6,9 @@ from typing import NoReturn
 
 from .. import __version__
 from ..errors import UsageError
-from ..shipped import shipped_recipes
+from ..shipped import shipped_names
 
-MODEL_HELP = "a run folder, a model folder, a Hub id or a baseline (word-count, norm-word-count)"
+MODEL_HELP = "a run folder, a model folder, a Hub id or a baseline such as word-count"
 FILE_HELP = "a file, a folder or a Hub data set (NAMESPACE/NAME[:CONFIG][:SPLIT])"
 TRAIN_EXAMPLES = """\
 Set any recipe key with --key.sub=value; docs/recipes.md lists them all.
@@ -17,6 +17,14 @@ examples:
   hfselftrain train quickstart
   hfselftrain train --data.train=questions.json --data.unlabeled=docs/ --output_dir=runs/mine
   hfselftrain train wikiqa/lstm --loop.max_rounds=2 --oracle.heuristics=[minimax]"""
+
+SWEEP_EXAMPLES = """\
+--seeds, --output_dir and --recipe replace the sweep's own. Any recipe key, as --key.sub=value, holds for all runs.
+
+examples:
+  hfselftrain sweep wikiqa/tables --seeds=0,1,2
+  CUDA_VISIBLE_DEVICES=1 hfselftrain sweep grid.yaml --shard 2/4"""
+OWN_FLAGS = {"train": ("help",), "sweep": ("help", "shard", "only", "collect")}  # their other flags are keys
 
 
 class Parser(argparse.ArgumentParser):
@@ -37,6 +45,20 @@ def columns(text: str) -> dict[str, str]:
     return {part.strip(): name for part, _, name in pairs}
 
 
+def shard(text: str) -> tuple[int, int]:
+    place, _, count = text.partition("/")
+    if not (place.isdecimal() and count.isdecimal() and 1 <= int(place) <= int(count)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not like 1/4: the first of four")
+    return int(place), int(count)
+
+
+def system(text: str) -> tuple[str, str]:
+    name, _, file = text.partition("=")
+    if not (name and file):
+        raise argparse.ArgumentTypeError(f"{text!r} is not like NAME=FILE")
+    return name, file
+
+
 def build_parser() -> Parser:
     parser = Parser(
         prog="hfselftrain",
@@ -53,10 +75,13 @@ def build_parser() -> Parser:
 
     train = command("train", "run the self-training loop", epilog=TRAIN_EXAMPLES)
     train.usage = "%(prog)s [RECIPE] [--key.sub=value ...]"
-    train.add_argument("recipe", nargs="?", metavar="RECIPE", help=f"a YAML file, or {', '.join(shipped_recipes())}")
+    recipes = ", ".join(shipped_names("recipes"))
+    train.add_argument("recipe", nargs="?", metavar="RECIPE", help=f"a YAML file, or {recipes}")
 
     ask = command("ask", "write question-answer pairs about text, as JSON Lines")
-    ask.add_argument("model", metavar="MODEL", help="a run folder, a model folder or a Hub id")
+    ask.add_argument(
+        "model", metavar="MODEL", help="a run folder, a model folder, a Hub id or a baseline such as cloze"
+    )
     ask.add_argument("files", nargs="+", metavar="FILE", help=FILE_HELP)
     ask.add_argument("--limit", type=positive, metavar="N", help="stop at N pairs, spread over the documents")
     ask.add_argument("--seed", type=int, default=0, help="for a generator that samples (default: 0)")
@@ -116,6 +141,24 @@ def build_parser() -> Parser:
     push.add_argument("--data", action="store_true", help="also the generated pairs with their passages, as NAME-data")
     push.add_argument("--public", action="store_true", help="new repositories are private without this")
 
+    sweep = command("sweep", "run a recipe for many settings and seeds, and compare them", epilog=SWEEP_EXAMPLES)
+    sweep.add_argument("grid", metavar="GRID", help=f"a YAML file, or {', '.join(shipped_names('sweeps'))}")
+    sweep.add_argument("--shard", type=shard, default=(1, 1), metavar="I/N", help="train only this share of the runs")
+    sweep.add_argument("--only", action="append", default=[], metavar="ARM", help="train only this arm")
+    sweep.add_argument("--collect", action="store_true", help="train nothing; report the runs that have finished")
+
+    rate = command("rate", "have people rate generated questions, blind")
+    steps = rate.add_subparsers(dest="step", required=True, metavar="STEP")
+    make = steps.add_parser("make", help="write a shuffled sheet, and its key")
+    make.add_argument("systems", nargs="+", type=system, metavar="NAME=FILE", help="each system's output of ask")
+    make.add_argument("--sheet", required=True, metavar="FILE.csv")
+    make.add_argument("--limit", type=positive, metavar="N", help="at most N questions of each system")
+    make.add_argument("--seed", type=int, default=0)
+    score = steps.add_parser("score", help="analyse filled sheets, as JSON")
+    score.add_argument("sheets", nargs="+", metavar="SHEET", help="one for each rater: CSV or Excel")
+    for step in (make, score):
+        step.add_argument("--key", required=True, metavar="FILE", help="says which system asked each question")
+
     for subcommand in (ask, answer, evaluate, convert):
         subcommand.add_argument(
             "--columns",
@@ -137,13 +180,13 @@ def build_parser() -> Parser:
 
 
 def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
-    """For `train`, `overrides` holds the recipe keys, written as --key=value or --key value."""
+    """For `train` and `sweep`, `overrides` holds the recipe keys, written as --key=value or --key value."""
     rest = list(argv)
     overrides: dict[str, str] = {}
-    if rest[:1] == ["train"]:
+    if own := OWN_FLAGS.get(rest[0] if rest else ""):
         words, rest = iter(argv), []
         for word in words:
-            if not word.startswith("--") or word == "--help":
+            if not word.startswith("--") or word[2:].partition("=")[0] in own:
                 rest.append(word)
                 continue
             key, equals, value = word[2:].partition("=")

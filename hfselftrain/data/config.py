@@ -27,6 +27,7 @@ class DataConfig:
     titles: dict[str, str | None] = field(default_factory=dict)
     max_per_document: int | None = None
     dev_size: int | None = None
+    train_share: float | None = None
     max_train: int | None = None
     max_unlabeled: int | None = None
     max_generator_test: int | None = None

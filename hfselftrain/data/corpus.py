@@ -1,10 +1,10 @@
 """The `passage` task's data: whole passages as answers, and their rivals from the whole corpus."""
 
 import random
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
-import numpy as np
 from rapidfuzz import fuzz
 
 from .schema import Example, digest, join_candidates, make_example, normalise, with_answers
@@ -59,8 +59,10 @@ class PassageCorpus:
         self.passages = [distinct[key] for key in self.keys]
         self.index = WordIndex([row["context"] for row in self.passages])
 
-    def shortlist(self, question: str, size: int) -> list[int]:
-        return np.argsort(-self.index.scores(question), kind="stable")[:size].tolist()
+    def __contains__(self, text: str) -> bool:
+        key = passage_key(text)
+        place = bisect_left(self.keys, key)
+        return self.keys[place : place + 1] == [key]
 
     def with_shortlist(self, row: Example, places: Sequence[int]) -> Example:
         """The question over these passages, with no label."""
@@ -72,7 +74,7 @@ class PassageCorpus:
         plain, wrong = normalise(own), list[str]()
         by_chance = chance.sample(range(len(self.keys)), min(len(self.keys), 4 * count))
         for places, until in (
-            (self.shortlist(row["question"], 4 * count), count - round(RANDOM_SHARE * count)),
+            (self.index.shortlist(row["question"], 4 * count), count - round(RANDOM_SHARE * count)),
             (by_chance, count),
         ):
             for place in places:

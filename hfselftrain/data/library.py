@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from datasets import Dataset
 from huggingface_hub import cached_assets_path
 
@@ -33,8 +32,7 @@ class Library:
         self.index = index or WordIndex(list(texts))
 
     def shortlist(self, question: str, size: int) -> Dataset:
-        places = np.argsort(-self.index.scores(question), kind="stable")[:size]
-        return self.passages.select(places.tolist(), keep_in_memory=True)
+        return self.passages.select(self.index.shortlist(question, size), keep_in_memory=True)
 
 
 def open_library(source: Source | Sequence[Source], **options: Any) -> Library:

@@ -29,6 +29,10 @@ class WordIndex:
         """(texts,)"""
         return self.index.get_scores_from_ids(self.index.get_tokens_ids(terms(question)))
 
+    def shortlist(self, question: str, size: int) -> list[int]:
+        """The places of the best texts; on a tie, the earlier one."""
+        return np.argsort(-self.scores(question), kind="stable")[:size].tolist()
+
     def save(self, folder: Path) -> None:
         self.index.save(folder, show_progress=False)
 

@@ -28,6 +28,7 @@ class Splits:
     dev: Dataset
     test: Dataset | None
     unlabeled: Dataset
+    labelled: int  # how many training questions there were before some were withheld
 
 
 def column(dataset: Dataset, name: str) -> list:
@@ -93,6 +94,19 @@ def draw_over_passages(dataset: Dataset, limit: int | None, seed: int) -> Datase
         turns[index] = given[passages[index]]
         given[passages[index]] += 1
     return dataset.select(sorted(sorted(order, key=turns.__getitem__)[:limit]), keep_in_memory=True)
+
+
+def withhold_labels(labelled: Dataset, share: float, seed: int) -> tuple[Dataset, Dataset]:
+    """That share of the rows, and the rest, with no passage in both. With one seed, a greater share holds a lesser."""
+    passages = column(labelled, "passage_id")
+    sizes, kept, total = Counter(passages), set(), 0
+    for passage in random.Random(seed).sample(sorted(sizes), len(sizes)):
+        if total >= share * len(passages):
+            break
+        kept.add(passage)
+        total += sizes[passage]
+    flags = [passage in kept for passage in passages]
+    return select_where(labelled, flags), select_where(labelled, (not flag for flag in flags))
 
 
 def first_passages(dataset: Dataset, limit: int | None) -> Dataset:

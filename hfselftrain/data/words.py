@@ -57,10 +57,11 @@ def split_words(text: str) -> tuple[str, ...]:
     return tuple(word for sentence in sentences for word, _ in tokenizer.pre_tokenizer.pre_tokenize_str(sentence))
 
 
-def word_spans(text: str) -> list[Span]:
+@lru_cache(maxsize=4096)
+def word_spans(text: str) -> tuple[Span, ...]:
     """Where each of `split_words(text)` lies in the text."""
-    return [
+    return tuple(
         Span(sentence.start + start, sentence.start + end)
         for sentence in split_sentences(text)
         for start, end in _plain_tokenizer().encode(sentence.of(text)).offsets
-    ]
+    )

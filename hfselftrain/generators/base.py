@@ -3,7 +3,7 @@
 import logging
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from ..data.schema import (
     FEATURES,
     SPAN,
     Example,
+    answer_sentences,
     candidate_spans,
     digest,
     iter_rows,
@@ -34,7 +35,7 @@ from ..data.splits import column, distinct_passages
 from ..distributed import sharded_map
 from ..errors import UsageError
 from ..metrics.base import Evaluation
-from ..metrics.questions import asked_sentences, score_questions
+from ..metrics.questions import asked_answers, asked_sentences, score_questions
 from ..roles.base import Role
 from ..seeds import derive_seed
 
@@ -64,6 +65,7 @@ class Generator(Role):
     task = "sentence"
     metric = "bleu4"
     proposes_answers = False  # true if it can give a span, and not only the whole source, as the answer
+    is_told_answers = False  # true if its sources are the answers themselves
 
     def sampling(self) -> AbstractContextManager[None]:
         """While this is open it samples, if it can, in place of its usual search."""
@@ -86,6 +88,15 @@ class Generator(Role):
         return [
             part for span in candidate_spans(passage) for part in pieces(passage["context"], span, SOURCE_CHARACTERS)
         ]
+
+    def propose_all(self, passages: Iterable[Example], seed: int = 0) -> Iterator[tuple[Example, list[Span]]]:
+        """Each passage with its sources, lazily. For a generator that proposes in batches or by chance."""
+        return ((passage, self.propose(passage)) for passage in passages)
+
+    def answer_at(self, passage: Example, phrase: Span) -> Span:
+        """The phrase as an answer of the task's kind: itself, or the sentence that holds it."""
+        holders = [] if self.task == "span" else answer_sentences(with_answers(passage, [phrase]))
+        return holders[0] if holders else phrase
 
     @abstractmethod
     def draft(self, passages: Sequence[Example], sources: Sequence[Span], count: int) -> list[list[Draft]]:
@@ -126,7 +137,7 @@ class Generator(Role):
         if limit is not None and limit < 1:
             raise UsageError(f"the limit is {limit}; it must be at least 1")
         passages = iter_rows(distinct_passages(load_examples(examples)))
-        sources = [(passage, span) for passage in passages for span in self.propose(passage)]
+        sources = [(passage, span) for passage, spans in self.propose_all(passages, seed) for span in spans]
         if limit is not None:
             sources = _in_turns(sources)
         seen: set[tuple[str, str]] = set()
@@ -168,7 +179,7 @@ class Generator(Role):
         if not any(column(dataset, "question")):
             raise UsageError("the input is plain text with no questions to compare with; give labelled data")
         rows = whole_passage_rows(iter_rows(dataset)) if self.task == "passage" else iter_rows(ground(dataset, None))
-        sources = asked_sentences(rows)
+        sources = asked_answers(rows) if self.is_told_answers and self.task == "span" else asked_sentences(rows)
         pairs = self.generate([(source.row, source.source) for source in sources])
         asked = {(pair["passage_id"], Span(**pair["source"])): pair["question"] for pair in pairs}
         questions = [asked.get((source.row["passage_id"], source.source), "") for source in sources]

@@ -1,144 +1,15 @@
 """The sequence-to-sequence LSTM in the generator's role."""
 
-import json
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import Any, Self
-
-import torch
-from torch import Tensor
-from transformers import GenerationConfig
-from transformers.utils import cached_file
-
-from ..data.schema import Example, answer_sentences, iter_rows
+from ..data.schema import Example
 from ..data.sentences import Span
-from ..data.words import SPECIAL_WORDS, split_words
+from ..data.words import split_words
 from ..models import Seq2SeqQGModel
-from ..models.seq2seq_qg.modeling_seq2seq_qg import IGNORED_LABEL
-from ..roles.base import Corpus, Feature, in_batches, pad
-from ..roles.storage import loading
-from ..roles.vocabulary import corpus_texts
-from ..roles.word_model import WordModelRole
-from .base import Draft, Generator
-from .decoding import Decodes, generation_config
-from .typed import type_question, usual_forms
-
-FORMS_FILE = "word_forms.json"
-WORDS_PER_BATCH = 8192
+from .word_level import Shown, WordLevelGenerator
 
 
-class Seq2SeqQGGenerator(Decodes, WordModelRole, Generator):
+class Seq2SeqQGGenerator(WordLevelGenerator):
     model_class = Seq2SeqQGModel
-    default_decoding = {"num_beams": 4, "length_penalty": 1.0, "min_new_tokens": 3, "max_new_tokens": 24}
-    default_training = {"learning_rate": 2e-3, "num_train_epochs": 12, "per_device_train_batch_size": 32}
-    default_update = {"learning_rate": 5e-4, "num_train_epochs": 1}
 
-    def __init__(self, config: Mapping[str, Any] | None = None) -> None:
-        super().__init__(config)
-        self.word_forms: dict[str, str] = {}
-
-    @classmethod
-    def from_pretrained(cls, location: str, config: Mapping[str, Any] | None = None) -> Self:
-        generator = super().from_pretrained(location, config)
-        with loading(location):
-            path = Path(str(cached_file(location, FORMS_FILE)))
-            generator.word_forms = json.loads(path.read_text(encoding="utf-8"))
-        return generator
-
-    def build(self, corpus: Corpus, first_words: Iterable[str] = ()) -> None:
-        room = min(self.config.output_vocab_size, self.config.vocab_size) - len(SPECIAL_WORDS)
-        output_words = self._output_words(corpus)[:room]
-        self.config.output_vocab_size = len(SPECIAL_WORDS) + len(output_words)
-        super().build(corpus, output_words)
-        forms = usual_forms(corpus_texts(corpus))
-        self.word_forms = {word: form for word, form in forms.items() if word in self.vocabulary.index}
-
-    def features(self, row: Example) -> list[Feature]:
-        """One for each sentence that answers the question."""
-        question = split_words(row["question"])[: self.config.max_question_length]
-        features = []
-        for sentence in answer_sentences(row):
-            unseen: dict[str, int] = {}
-            input_ids = self.vocabulary.ids(self._source_words(sentence.of(row["context"])), unseen)
-            labels = [*self.vocabulary.ids(question, unseen), self.config.eos_token_id]
-            features.append({"input_ids": input_ids, "labels": labels})
-        return features
-
-    def collate(self, features: Sequence[Feature]) -> dict[str, Tensor]:
-        return {
-            "input_ids": pad([feature["input_ids"] for feature in features], self.config.pad_token_id),
-            "labels": pad([feature["labels"] for feature in features], IGNORED_LABEL),
-        }
-
-    def row_losses(self, rows: Sequence[Example]) -> Tensor:
-        """The mean token loss of each row's question, given the sentence of its answer."""
-        network = self.network
-        groups = list(map(self.features, rows))
-        features = [feature for group in groups for feature in group]
-        lengths = [len(feature["input_ids"]) for feature in features]
-        losses = in_batches(
-            features, lengths, WORDS_PER_BATCH, lambda batch: network(**self.on_device(self.collate(batch))).row_losses
-        )
-        return torch.stack([part.mean() for part in torch.stack(losses).split(list(map(len, groups)))])
-
-    def draft(self, passages: Sequence[Example], sources: Sequence[Span], count: int) -> list[list[Draft]]:
-        texts = [source.of(passage["context"]) for passage, source in zip(passages, sources, strict=True)]
-        sentences = list(map(self._source_words, texts))
-        config = self._generation_config(count, return_dict_in_generate=True, output_attentions=True)
-        budget = 2 * WORDS_PER_BATCH // max(count, config.num_beams or 1)
-        with self.inference():
-            written = in_batches(sentences, list(map(len, sentences)), budget, lambda batch: self._write(batch, config))
-        return [
-            [Draft(type_question(words, text, self.word_forms), source) for words in questions]
-            for questions, text, source in zip(written, texts, sources, strict=True)
-        ]
-
-    def save_pretrained(self, folder: str | Path) -> None:
-        self.network.generation_config = self._generation_config(1)  # for users of plain generate()
-        super().save_pretrained(folder)
-        (Path(folder) / FORMS_FILE).write_text(json.dumps(self.word_forms, ensure_ascii=False), encoding="utf-8")
-
-    def _source_words(self, text: str) -> tuple[str, ...]:
-        return split_words(text)[: self.config.max_source_length]
-
-    def _output_words(self, corpus: Corpus) -> list[str]:
-        """Question words by frequency. With `copy`, those that had to be written, and more than once."""
-        counts: Counter[str] = Counter()
-        for row in iter_rows(corpus.train):
-            sentences = [span.of(row["context"]) for span in answer_sentences(row)] if self.config.copy else []
-            copyable = {word for sentence in sentences for word in self._source_words(sentence)}
-            counts.update(word for word in split_words(row["question"]) if word not in copyable)
-        return [word for word, count in counts.most_common() if count > 1 or not self.config.copy]
-
-    def _generation_config(self, count: int, **fixed: Any) -> GenerationConfig:
-        config = self.config
-        ids = {name: getattr(config, name) for name in ("pad_token_id", "eos_token_id", "decoder_start_token_id")}
-        never_written = [config.pad_token_id, config.decoder_start_token_id]
-        return generation_config(self.decoding, count, suppress_tokens=never_written, **ids, **fixed)
-
-    def _write(self, sentences: list[tuple[str, ...]], config: GenerationConfig) -> list[list[list[str]]]:
-        """For each sentence, the words of each of its questions."""
-        network, size = self.network, len(self.vocabulary)
-        unseen: list[dict[str, int]] = [{} for _ in sentences]
-        input_ids = pad(list(map(self.vocabulary.ids, sentences, unseen)), self.config.pad_token_id)
-        output = network.generate(**self.on_device({"input_ids": input_ids}), generation_config=config)
-        sequences = output.sequences[:, 1:]  # (sentences * count, steps)
-        attended = torch.cat([step[0][:, 0].argmax(-1) for step in output.cross_attentions], dim=1)
-        if "beam_indices" in output:  # attention is stored in each step's own order of beams
-            attended = attended.gather(0, output.beam_indices.clamp(min=0).long())
-
-        count = len(sequences) // len(sentences)
-        questions: list[list[list[str]]] = [[] for _ in sentences]
-        for index, (ids, positions) in enumerate(zip(sequences.tolist(), attended.tolist(), strict=True)):
-            sentence, rare_words = sentences[index // count], list(unseen[index // count])
-            words = []
-            for id, position in zip(ids, positions, strict=False):
-                if id == self.config.eos_token_id:
-                    break
-                if id == self.config.unk_token_id:
-                    words.append(sentence[position])
-                else:
-                    words.append(self.vocabulary.words[id] if id < size else rare_words[id - size])
-            questions[index // count].append(words)
-        return questions
+    def shown(self, passage: Example, source: Span) -> Shown:
+        text = source.of(passage["context"])
+        return Shown(text, split_words(text)[: self.config.max_source_length], {})

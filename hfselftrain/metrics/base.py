@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Any, ClassVar
 
 import evaluate
@@ -20,6 +21,19 @@ class OfflineMetric(evaluate.Metric):
 
     def _info(self) -> evaluate.MetricInfo:
         return evaluate.MetricInfo(description=self.__doc__ or "", citation="", features=self.inputs)
+
+
+class MeanMetric(OfflineMetric):
+    """The mean of a score for each question, times `scale`."""
+
+    scale: ClassVar[float] = 1
+
+    @staticmethod
+    def of_question(prediction: Any, references: Any, /) -> float:
+        raise NotImplementedError
+
+    def _compute(self, predictions: list[Any], references: list[Any]) -> dict[str, float]:
+        return {self.key: self.scale * fmean(map(self.of_question, predictions, references))}
 
 
 @dataclass

@@ -14,7 +14,7 @@ from ..data.schema import TASKS, Example, candidate_spans, iter_rows, task_of
 from ..data.sentences import Span
 from ..errors import UsageError, check_choice
 from .answers import is_ranked, score_rankings
-from .questions import asked_sentences, score_questions
+from .questions import asked_answers, asked_sentences, score_questions
 from .retrieval import score_retrieval
 from .spans import score_spans
 
@@ -125,7 +125,10 @@ def _score_asked(rows: list[Example], records: list[Record]) -> dict[str, float]
         source = Record(record.get("source", dict), f"{record.place}, source")
         span = Span(source.get("start", int), source.get("end", int))
         asked.setdefault((record.get("passage_id", str), span), record.get("question", str))
-    sources = asked_sentences(rows)
+    sources = max(
+        (asked_sentences(rows), asked_answers(rows)),
+        key=lambda sources: len(asked.keys() & {(source.row["passage_id"], source.source) for source in sources}),
+    )
     found = [asked.get((source.row["passage_id"], source.source)) for source in sources]
     if sources and found.count(None) == len(sources):
         raise UsageError("no prediction is about a sentence that the data asks about; run `ask` on the same file")

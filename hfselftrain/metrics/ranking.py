@@ -3,12 +3,11 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from statistics import fmean
 
 from datasets import Features, List, Value
 
 from ..errors import UsageError
-from .base import OfflineMetric
+from .base import MeanMetric
 
 
 def _tie_groups(scores: Sequence[float], labels: Sequence[int]) -> list[tuple[int, int]]:
@@ -48,17 +47,10 @@ def precision_at_1(scores: Sequence[float], labels: Sequence[int]) -> float:
     return groups[0][1] / groups[0][0] if groups else 0.0
 
 
-class RankingMetric(OfflineMetric):
+class RankingMetric(MeanMetric):
     """`predictions` holds each question's candidate scores, and `references` its 0/1 labels."""
 
     inputs = Features(predictions=List(Value("float64")), references=List(Value("int32")))
-
-    @staticmethod
-    def of_question(scores: Sequence[float], labels: Sequence[int]) -> float:
-        raise NotImplementedError
-
-    def _compute(self, predictions: list[list[float]], references: list[list[int]]) -> dict[str, float]:
-        return {self.key: fmean(map(self.of_question, predictions, references))}
 
 
 class MeanAveragePrecision(RankingMetric):

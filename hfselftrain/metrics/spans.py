@@ -11,7 +11,7 @@ from datasets import Features, List, Value
 
 from ..data.schema import Example
 from ..errors import UsageError
-from .base import Evaluation, OfflineMetric, mean_of_counts, sum_by_passage
+from .base import Evaluation, MeanMetric, mean_of_counts, sum_by_passage
 
 NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
@@ -38,17 +38,11 @@ def answered_rightly(prediction: str, references: Sequence[str]) -> float:
     return float(bool(prediction) == bool(references))
 
 
-class SpanMetric(OfflineMetric):
+class SpanMetric(MeanMetric):
     """`predictions` holds one text a question, empty to abstain; `references` its answers, none if unanswerable."""
 
     inputs = Features(predictions=Value("string"), references=List(Value("string")))
-
-    @staticmethod
-    def of_question(prediction: str, references: Sequence[str]) -> float:
-        raise NotImplementedError
-
-    def _compute(self, predictions: list[str], references: list[list[str]]) -> dict[str, float]:
-        return {self.key: 100 * fmean(map(self.of_question, predictions, references))}
+    scale = 100
 
 
 class ExactMatch(SpanMetric):
@@ -73,7 +67,7 @@ class AnswerVsNoAnswer(SpanMetric):
 
 
 def score_spans(rows: Sequence[Example], predictions: Sequence[dict[str, Any]], questions: str = "auto") -> Evaluation:
-    """The three metrics of one prediction a row. All questions count, unless the filter is `answerable`."""
+    """The metrics of one prediction a row. All questions count, unless the filter is `answerable`."""
     if questions == "mixed":
         raise UsageError("the question filter 'mixed' is for rankings; spans take auto, answerable or all")
     pairs = zip(rows, predictions, strict=True)
@@ -85,5 +79,8 @@ def score_spans(rows: Sequence[Example], predictions: Sequence[dict[str, Any]], 
     for metric in (ExactMatch(), F1(), AnswerVsNoAnswer()):
         metrics |= metric.compute(predictions=texts, references=references)
     counts = [[100 * score, 1] for score in map(word_f1, texts, references)]
+    answerable = [score for (score, _), gold in zip(counts, references, strict=True) if gold]
+    if 0 < len(answerable) < len(counted):  # abstaining alone can score well on the whole
+        metrics["answerable_f1"] = fmean(answerable)
     passage_counts = sum_by_passage([row["passage_id"] for row, _ in counted], counts)
     return Evaluation({**metrics, "count": len(counted)}, list(predictions), passage_counts, mean_of_counts)

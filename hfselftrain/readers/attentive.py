@@ -7,16 +7,14 @@ import torch
 from torch import Tensor
 
 from ..data.schema import Example, candidate_labels, candidate_spans
-from ..data.words import split_words
 from ..models import AttentiveReaderModel
 from ..roles.base import Feature, in_batches, pad
-from ..roles.word_model import WordModelRole
-from .sentence import SentenceReader
+from ..roles.word_model import WORDS_PER_BATCH
+from .scratch import WordReader
+from .sentence import SentenceReader, correct_and_sampled
 
-WORDS_PER_BATCH = 8192
 
-
-class AttentiveReader(WordModelRole, SentenceReader):
+class AttentiveReader(WordReader, SentenceReader):
     model_class = AttentiveReaderModel
     default_training = {"learning_rate": 1e-3, "num_train_epochs": 6, "per_device_train_batch_size": 16}
     default_update = {"learning_rate": 5e-4, "num_train_epochs": 1}
@@ -38,26 +36,14 @@ class AttentiveReader(WordModelRole, SentenceReader):
         features = list(map(self._encode, rows))
         return in_batches(features, [len(feature["input_ids"]) for feature in features], WORDS_PER_BATCH, score)
 
-    def question_vectors(self, questions: Sequence[str]) -> np.ndarray:
-        network = self.network
-
-        def encode(batch: list[list[int]]) -> Tensor:
-            return network.encode_question(pad(batch, self.config.pad_token_id).to(network.device)).cpu()
-
-        ids = [self.vocabulary.ids(split_words(question), {}) for question in questions]
-        with self.inference():
-            return torch.stack(in_batches(ids, list(map(len, ids)), WORDS_PER_BATCH, encode)).numpy()
-
     def _encode(self, row: Example) -> Feature:
         unseen: dict[str, int] = {}
-        candidates = [
-            self.vocabulary.ids(split_words(span.of(row["context"])), unseen) for span in candidate_spans(row)
-        ]
+        candidates = [self.text_ids(span.of(row["context"]), unseen) for span in candidate_spans(row)]
         input_ids = [id for candidate in candidates for id in candidate]
         return {
             "input_ids": input_ids,
             "lengths": list(map(len, candidates)),
-            "question_ids": self.vocabulary.ids(split_words(row["question"]), unseen),
+            "question_ids": self.text_ids(row["question"], unseen),
             "apart": row["pooled"] or len(input_ids) > self.config.max_passage_length,
             "labels": list(map(int, candidate_labels(row))),
         }
@@ -65,9 +51,7 @@ class AttentiveReader(WordModelRole, SentenceReader):
     def _sample_wrong(self, feature: Feature) -> Feature:
         """The feature with all its correct candidates and a fresh sample of the wrong ones."""
         labels = np.array(feature["labels"])
-        wrong = np.flatnonzero(labels == 0)
-        kept = np.ones(len(labels), dtype=bool)
-        kept[wrong[torch.randperm(len(wrong)).numpy()[self.config.max_wrong_candidates :]]] = False
+        kept = np.isin(np.arange(len(labels)), correct_and_sampled(feature["labels"], self.config.max_wrong_candidates))
         return {
             **feature,
             "input_ids": np.array(feature["input_ids"])[kept.repeat(feature["lengths"])].tolist(),

@@ -10,7 +10,7 @@ from transformers import AutoModelForSequenceClassification, PreTrainedConfig
 from ..data.schema import Example, candidate_labels, candidate_spans, teacher_answers
 from ..roles.base import Feature, pad
 from .encoder import TOKENS_PER_BATCH, EncoderReader
-from .sentence import SentenceReader
+from .sentence import SentenceReader, correct_and_sampled
 
 NO_CANDIDATE = -1e9
 
@@ -65,9 +65,8 @@ class CrossEncoderReader(EncoderReader, SentenceReader):
         labels = pad([feature["labels"] for feature in features], 0)
         placed = []
         for row, feature in enumerate(features):
-            wrong = [index for index in torch.randperm(len(feature["labels"])).tolist() if not feature["labels"][index]]
-            left_out = set(wrong[self.options["max_wrong_candidates"] :])
-            kept = (window for window in feature["windows"] if window["text"] not in left_out)
+            sampled = set(correct_and_sampled(feature["labels"], self.options["max_wrong_candidates"]))
+            kept = (window for window in feature["windows"] if window["text"] in sampled)
             placed += [(window, row * labels.shape[1] + window["text"]) for window in kept]
         windows, slots = zip(*sorted(placed, key=lambda item: -len(item[0]["input_ids"])), strict=True)
         soft = torch.tensor([feature["soft"] for feature in features])

@@ -9,20 +9,22 @@ from ..errors import UsageError, check_choice, check_keys
 from ..roles.storage import architecture_names, locate_role, model_type, refuse_keys, writes_text
 from .attentive import AttentiveReader
 from .base import Reader
+from .bidaf import BiDAFReader
 from .cross_encoder import CrossEncoderReader
-from .passage import (
-    PASSAGE_OPTIONS,
-    AttentivePassageReader,
-    CrossEncoderPassageReader,
-    PassageReader,
-    WordCountPassageReader,
-)
+from .pairs import ABCNNReader, CDSSMReader
+from .passage import PASSAGE_OPTIONS, PassageReader, over_passages
 from .prompted import PromptedReader
 from .span import SpanReader
 from .word_count import WordCountReader
 
 BASELINES = {"word-count": False, "norm-word-count": True}  # whether it is normalised
-BUILT_IN = ["attentive-reader", *BASELINES]
+ARCHITECTURES: dict[str, Any] = {
+    "attentive-reader": AttentiveReader,
+    "bidaf": BiDAFReader,
+    "cdssm": CDSSMReader,
+    "abcnn": ABCNNReader,
+}
+BUILT_IN = [*ARCHITECTURES, *BASELINES]
 
 
 def load_reader(
@@ -54,7 +56,9 @@ def load_reader(
 
 def own_task(model: str) -> str | None:
     """The task of a built-in reader or of one that we saved; None for a model that could learn either."""
-    return "sentence" if model in BUILT_IN else locate_role(model, "reader", BUILT_IN)[1].get("task")
+    if model in BUILT_IN:
+        return ARCHITECTURES.get(model, WordCountReader).task
+    return locate_role(model, "reader", BUILT_IN)[1].get("task")
 
 
 def _load(name: str, task: str | None, config: Any, lora: Any, prompts: Any) -> Reader:
@@ -67,22 +71,22 @@ def _load(name: str, task: str | None, config: Any, lora: Any, prompts: Any) -> 
     refuse_keys(name, "reader", prompts=prompts or None, lora=lora if kind in BUILT_IN else None)
     config, by_passage = dict(config or {}), task == "passage"
     passage_options = {key: config.pop(key) for key in PASSAGE_OPTIONS if by_passage and key in config}
+
+    def for_task(kind: Any) -> Any:
+        return over_passages(kind) if by_passage and kind.task == "sentence" else kind
+
     reader: Reader
     if kind in BASELINES:
         check_keys(config, (), "reader.config.")
-        reader = (WordCountPassageReader if by_passage else WordCountReader)(BASELINES[kind])
+        reader = for_task(WordCountReader)(BASELINES[kind])
     elif kind in BUILT_IN:
-        architecture = AttentivePassageReader if by_passage else AttentiveReader
+        architecture = for_task(ARCHITECTURES[kind])
         reader = architecture(config) if name == kind else architecture.from_pretrained(location, config)
     else:
         extracts = any(head.endswith("ForQuestionAnswering") for head in architecture_names(location))
         task = task or ("span" if extracts else "sentence")
-        encoders: dict[str, Any] = {
-            "span": SpanReader,
-            "sentence": CrossEncoderReader,
-            "passage": CrossEncoderPassageReader,
-        }
-        reader = encoders[task](location, config, lora, saved if saved.get("task") == task else None)
+        encoder = for_task(SpanReader if task == "span" else CrossEncoderReader)
+        reader = encoder(location, config, lora, saved if saved.get("task") == task else None)
     if isinstance(reader, PassageReader):
         reader.set_passage_options({**saved.get("passage_options", {}), **passage_options})
     return reader

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from datasets import Dataset
 
-from ..data.corpus import PassageCorpus, answers_by_question, passage_key, positive_texts
+from ..data.corpus import PassageCorpus, answers_by_question, positive_texts
 from ..data.schema import Example, iter_rows, normalise, to_dataset
 from ..data.sentences import Span
 from ..errors import UsageError
@@ -14,10 +15,7 @@ from ..metrics.base import Evaluation
 from ..metrics.retrieval import score_retrieval
 from ..roles.base import Corpus
 from ..roles.options import check_options
-from .attentive import AttentiveReader
-from .cross_encoder import CrossEncoderReader
 from .sentence import SentenceReader
-from .word_count import WordCountReader
 
 PASSAGE_OPTIONS = {"shortlist": 20, "negatives": 5}
 
@@ -95,7 +93,7 @@ class PassageReader(SentenceReader):
         """The best passage of the corpus; `passage_keys` names those that `candidate_scores` scores."""
         rows, corpus = list(iter_rows(dataset)), self._corpus_for(dataset)
         size = {**PASSAGE_OPTIONS, **self.passage_options}["shortlist"]
-        shortlists = [corpus.shortlist(row["question"], size) for row in rows]
+        shortlists = [corpus.index.shortlist(row["question"], size) for row in rows]
         answers = list(iter_rows(self._read_all(to_dataset(list(map(corpus.with_shortlist, rows, shortlists))))))
         for answer, places in zip(answers, shortlists, strict=True):
             best = corpus.passages[places[answer["candidate_scores"].index(max(answer["candidate_scores"]))]]
@@ -108,18 +106,12 @@ class PassageReader(SentenceReader):
         own = [
             {**row, "context": text} for row in iter_rows(dataset) for text in positive_texts(row) or [row["context"]]
         ]
-        if self.corpus is not None and {passage_key(row["context"]) for row in own} <= set(self.corpus.keys):
+        if self.corpus is not None and all(row["context"] in self.corpus for row in own):
             return self.corpus
         return PassageCorpus([*(self.corpus.passages if self.corpus else ()), *own])
 
 
-class CrossEncoderPassageReader(PassageReader, CrossEncoderReader):
-    pass
-
-
-class AttentivePassageReader(PassageReader, AttentiveReader):
-    pass
-
-
-class WordCountPassageReader(PassageReader, WordCountReader):
-    pass
+@cache
+def over_passages(kind: type[SentenceReader]) -> type[PassageReader]:
+    """That sentence reader as a reranker."""
+    return type(kind.__name__.replace("Reader", "PassageReader"), (PassageReader, kind), {})

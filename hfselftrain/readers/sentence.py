@@ -56,3 +56,10 @@ class SentenceReader(Reader):
 
     def score_answers(self, rows: Sequence[Example], answers: Sequence[dict[str, Any]], questions: str) -> Evaluation:
         return score_rankings(rows, answers, questions)
+
+
+def correct_and_sampled(labels: Sequence[float], most_wrong: int) -> list[int]:
+    """The places of all correct candidates and of a fresh sample of the wrong ones, in order."""
+    wrong = [place for place, label in enumerate(labels) if not label]
+    left_out = {wrong[index] for index in torch.randperm(len(wrong))[most_wrong:].tolist()}
+    return [place for place in range(len(labels)) if place not in left_out]

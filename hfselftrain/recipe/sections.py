@@ -56,6 +56,7 @@ class Recipe:
     task: str | None = None
     output_dir: str = "runs/default"
     overwrite: bool = False
+    cache_dir: str | None = None
     seed: int = 0
     data: DataConfig = field(default_factory=DataConfig)
     reader: ReaderSection = field(default_factory=ReaderSection)
@@ -69,6 +70,7 @@ class Recipe:
         return SelfTrainingArguments(
             output_dir=self.output_dir,
             overwrite=self.overwrite,
+            cache_dir=self.cache_dir,
             seed=self.seed,
             **{key: getattr(self.data, key) for key in DATA_KEYS},
             oracle=self.oracle,
@@ -97,12 +99,9 @@ class Recipe:
         # Not for `passage`, where it would read every wrong passage too, nor for a reader that needs no download.
         by_default = self.loop.labels is None and task != "passage" and self.reader.model not in BUILT_IN
         wants_teacher = by_default or self.loop.labels == "teacher"
+        has_text = "unlabeled" in data or task == "passage" or self.data.train_share is not None
         teacher = None
-        if (
-            self.loop.max_rounds
-            and ("unlabeled" in data or task == "passage")
-            and (self.teacher.model or wants_teacher)
-        ):
+        if self.loop.max_rounds and has_text and (self.teacher.model or wants_teacher):
             teacher = load_reader(self.teacher.model or DEFAULT_TEACHER, train=False, **_given(self.teacher))
         trainer = SelfTrainer(
             reader,

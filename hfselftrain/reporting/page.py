@@ -59,7 +59,7 @@ def _spread(rows: Sequence[Example]) -> list[Example]:
 
 
 def _shown(row: Example) -> dict[str, Any]:
-    context, (start, end) = row["context"], answer_spans(row)[0]
+    context, (start, end) = row["context"], next(iter(answer_spans(row)), (0, 0))
     first, last = max(0, start - CONTEXT_CHARACTERS), end + CONTEXT_CHARACTERS
     return {
         **row,

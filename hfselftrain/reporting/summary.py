@@ -9,6 +9,7 @@ from typing import Any
 from ..data.files import read_json
 
 ROLES = ("reader", "generator")
+COUNTS_FILE = "rounds/{role}-test.jsonl"  # each arm's scores by passage, for intervals across runs
 FRACTIONS = (
     "map",
     "mrr",
@@ -83,7 +84,7 @@ def sample_pairs(run: Path, count: int = 4) -> str:
     pairs: dict[str, str] = {}
     for record in read_json(str(run / "synthetic.jsonl")):
         row = record.fields
-        answer = textwrap.shorten(row["answers"]["text"][0], 200, placeholder=" ...")
+        answer = textwrap.shorten(next(iter(row["answers"]["text"]), "(none)"), 200, placeholder=" ...")
         pairs.setdefault(row["passage_id"], f"  Q: {row['question']}\n  A: {answer}")
     step = max(1, len(pairs) // count)
     shown = list(pairs.values())[step // 2 :: step][:count]

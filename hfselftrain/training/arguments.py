@@ -13,7 +13,8 @@ from ..reporting.hub import HubConfig
 Section = TypeVar("Section", OracleConfig, "LoopConfig", HubConfig)
 INITIAL_SIZE, PASSAGE_INITIAL_SIZE = 1000, 150  # a passage row holds several passages
 INPUTS_FILE = "rounds/inputs.json"  # it marks a folder as a run
-DATA_KEYS = ("dev_size", "max_train", "max_unlabeled", "max_generator_test", "word_vectors")  # under `data` in a recipe
+# In a recipe, these stand under `data`.
+DATA_KEYS = ("dev_size", "train_share", "max_train", "max_unlabeled", "max_generator_test", "word_vectors")
 
 
 @dataclass
@@ -21,6 +22,7 @@ class LoopConfig:
     """Algorithm 1's schedule. docs/recipes.md describes each key."""
 
     initial_size: int | None = None  # k
+    initial_share: float | None = None  # k, as a share of the labelled questions
     growth: float = 2.0  # m
     synthetic_size: int | None = None  # k1
     gold_size: int | None = None  # k2
@@ -37,6 +39,9 @@ class LoopConfig:
     keep_picks: bool = False
     end_on_gold: bool = False
     start_share: float = 0.0
+    unanswerable: float | str = 0.0
+    restart: bool = False
+    keep: str = "best"
     gold_only: bool = True
 
     def __post_init__(self) -> None:
@@ -49,10 +54,16 @@ class LoopConfig:
             if not 0 <= getattr(self, name) < 1:
                 raise UsageError(f"loop.{name} is {getattr(self, name)}; it must be from 0 to below 1")
         check_choice("loop.monitor", self.monitor, ("reader", "generator", "both"))
+        check_choice("loop.keep", self.keep, ("best", "last"))
+        if self.unanswerable != "auto" and (isinstance(self.unanswerable, str) or not 0 <= self.unanswerable < 1):
+            raise UsageError(f"loop.unanswerable is {self.unanswerable!r}; it must be auto, or from 0 to below 1")
+        if self.initial_share is not None and not (self.initial_share > 0 and self.initial_size is None):
+            raise UsageError("loop.initial_share must be above 0, and stands in place of loop.initial_size")
 
-    def quota(self, round: int) -> int:
+    def quota(self, round: int, labelled: int = 0) -> int:
         """How many new pairs a round picks: k * m^(round - 1)."""
-        return int((self.initial_size or INITIAL_SIZE) * self.growth ** (round - 1) + 0.5)
+        first = self.initial_share * labelled if self.initial_share else self.initial_size or INITIAL_SIZE
+        return max(1, int(first * self.growth ** (round - 1) + 0.5))
 
 
 @dataclass
@@ -80,15 +91,20 @@ class SelfTrainingArguments:
     generator_update: dict[str, Any] = field(default_factory=dict)
     max_generator_test: int | None = None
     hub: HubConfig = field(default_factory=HubConfig)
+    train_share: float | None = None
+    cache_dir: str | None = None
 
     def __post_init__(self) -> None:
         self.output_dir = str(self.output_dir)
         self.word_vectors = self.word_vectors and str(self.word_vectors)
+        self.cache_dir = self.cache_dir and str(self.cache_dir)
         self.oracle = _section(OracleConfig, self.oracle, "oracle.")
         self.loop = _section(LoopConfig, self.loop, "loop.")
         self.hub = _section(HubConfig, self.hub, "hub.")
         check_at_least(1, self, "dev_size", "max_train", "max_generator_test", prefix="data.")
         check_at_least(0, self, "max_unlabeled", prefix="data.")
+        if self.train_share is not None and not 0 < self.train_share <= 1:
+            raise UsageError(f"data.train_share is {self.train_share}; it must be above 0 and at most 1")
 
     def resolved(self, task: str, has_teacher: bool) -> Self:
         """With the settings that depend on others filled in."""
@@ -96,7 +112,10 @@ class SelfTrainingArguments:
         oracle = self.oracle.resolved(labels)
         spare = self.loop.candidates_per_pick or (2.0 if oracle.chooses else 1.0)
         size = self.loop.initial_size or (PASSAGE_INITIAL_SIZE if task == "passage" else INITIAL_SIZE)
-        loop = dataclasses.replace(self.loop, labels=labels, candidates_per_pick=spare, initial_size=size)
+        if task != "span" and self.loop.unanswerable:
+            raise UsageError(f"loop.unanswerable is set, but a reader for '{task}' cannot abstain; it needs task: span")
+        loop = dataclasses.replace(self.loop, labels=labels, candidates_per_pick=spare)
+        loop = loop if loop.initial_share else dataclasses.replace(loop, initial_size=size)
         return dataclasses.replace(self, oracle=oracle, loop=loop)
 
     def check_output_dir(self) -> None:

@@ -1,6 +1,5 @@
 """The end of a run: the gold-only control, and each arm's test scores."""
 
-import copy
 import dataclasses
 import itertools
 import logging
@@ -15,6 +14,7 @@ from ..data.schema import Example
 from ..metrics.base import Evaluation
 from ..metrics.gain import gain_interval
 from ..readers.base import Reader
+from ..reporting.summary import COUNTS_FILE
 from ..seeds import derive_seed
 from .choosing import subsample
 from .learner import START, Learner, Weights
@@ -51,6 +51,11 @@ def compare_arms(learner: Learner, updates: Sequence[Update], gold: Sequence[Exa
     for name, evaluation in arms.items():
         if evaluation.predictions:
             learner.folder.write_rows(f"predictions/{role.name}-{name}.jsonl", evaluation.predictions)
+    counts = (
+        {"arm": name, "counts": {passage: row.tolist() for passage, row in evaluation.passage_counts.items()}}
+        for name, evaluation in arms.items()
+    )
+    learner.folder.write_rows(COUNTS_FILE.format(role=role.name), counts)
     return {**result, "test_seconds": seconds_since(began)}
 
 
@@ -59,16 +64,7 @@ def train_gold_only(learner: Learner, updates: Sequence[Update], gold: Sequence[
 
     The seeds, schedule, number of steps and choice on dev are the same, as more steps alone raise scores.
     """
-    control = copy.copy(learner)
-    control.steps, control.best_score = {}, float("-inf")
-    control.curve = f"{learner.curve}_gold_only"
-    control.tracker.steps[control.curve] = sum(learner.steps[0])
-    control.weights, control.scores, control.files = {}, {}, {0: learner.files[0]}
-    for round in (START, 0):
-        if round in learner.weights:
-            control.keep(round, learner.scores[round], learner.weights[round])
-    control.restore(learner.weights[0])
-    history = []
+    control, history = learner.control(), []
     for update in updates:
         fresh = subsample(gold, len(update.synthetic), derive_seed(learner.seed, "gold_only", update.round))
         stand_ins = list(itertools.islice(itertools.cycle(fresh), len(update.synthetic)))

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import torch
 from datasets import Dataset
 
 from ..data.schema import iter_rows
@@ -40,6 +39,7 @@ class RunInputs:
         return {
             "task": self.learners[0].role.task,
             "output_dir": args.output_dir,
+            "cache_dir": args.cache_dir,
             "seed": args.seed,
             "data": {**self.data_sources, **{key: getattr(args, key) for key in DATA_KEYS}},
             **roles,
@@ -57,7 +57,7 @@ class RunInputs:
 
     def settle(self, earlier: Mapping[str, Any] | None) -> dict[str, Any]:
         """The record of the inputs. A stopped run's must be the same, and its precision and engine are taken up."""
-        settings = {**self.recipe(), "output_dir": None, "processes": processes().num_processes}
+        settings = {**self.recipe(), "output_dir": None, "cache_dir": None, "processes": processes().num_processes}
         settings["data"] = {key: settings["data"][key] for key in DATA_KEYS}  # files count by their content
         record = {"settings": settings, "data": self.data_digests, "weights": self.weights_digests}
         machine: dict[str, Any] = {"bf16": supports_bf16()} if earlier is None else dict(earlier["machine"])
@@ -82,15 +82,6 @@ def dataset_digests(dataset: Dataset | None) -> dict[str, str]:
         row.pop("unplaced", None)  # a path
         digests[row["document"]].update(json.dumps(row).encode())
     return {document: digest.hexdigest()[:16] for document, digest in digests.items()}
-
-
-def weights_digest(role: Role | None) -> str | None:
-    if role is None or role.model is None:
-        return None
-    digest = hashlib.sha256()
-    for tensor in role.model.parameters():
-        digest.update(tensor.detach().cpu().flatten().view(torch.uint8).numpy().data)
-    return digest.hexdigest()[:16]
 
 
 def _refuse_changes(before: Mapping[str, Any], now: Mapping[str, Any], output_dir: str) -> None:

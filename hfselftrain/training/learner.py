@@ -1,5 +1,6 @@
 """A role as it goes through the rounds: its updates, its dev scores and its best weights."""
 
+import copy
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
@@ -16,6 +17,8 @@ from ..errors import UsageError
 from ..readers.base import Reader
 from ..roles.base import Role
 from ..seeds import derive_seed
+from .arguments import LoopConfig
+from .cache import Entry, SharedCache
 from .run_folder import RunFolder
 from .steps import check_fields, take_steps, training_arguments
 from .tracking import Tracker, TrackStage, seconds_since
@@ -37,18 +40,21 @@ class Learner:
         seed: int,
         folder: RunFolder,
         tracker: Tracker,
-        start_share: float = 0.0,
+        cache: SharedCache,
+        loop: LoopConfig,
         callbacks: Sequence[TrainerCallback] = (),
     ) -> None:
         self.role, self.dev, self.seed, self.folder, self.callbacks = role, dev, seed, folder, callbacks
-        self.start_share, self.tracker = start_share, tracker
+        self.loop, self.tracker, self.cache = loop, tracker, cache
+        self.restarts = loop.restart and isinstance(role, Reader)
         self.curve = role.name  # what its logs, stages and weights are named after
         self.bf16 = supports_bf16()
         check_fields(training, f"{role.name}.training.")
         check_fields(update, f"{role.name}.update.")
         self.training = {**self._own(role.default_training), **training}
-        # The role's own update settings fill in only what the user left open.
-        left_open = {key: value for key, value in self._own(role.default_update).items() if key not in training}
+        # The role's own update settings fill in only what the user left open. They are not for fresh weights.
+        own_update = {} if self.restarts else self._own(role.default_update)
+        left_open = {key: value for key, value in own_update.items() if key not in training}
         self.update = {**left_open, **update}
         for round, section in enumerate(("training", "update")):  # a bad value is found now, not after round 0
             tracker.add(list(self._arguments(round).report_to or ()), f"{role.name}.{section}")
@@ -57,41 +63,52 @@ class Learner:
         self.scores: dict[int, dict[str, float]] = {}  # on dev, by round
         self.files: dict[int, str | None] = {}  # where each round's weights are; None for the start's
         self.best_round = 0
-        self.best_score = float("-inf")
+        self.fresh: Weights | None = None  # what each round starts from, if it restarts
         self.checked: tuple[dict[str, float], Weights] | None = None  # dev scores, while the weights stay the same
 
     def run_round(
         self,
-        stages: Sequence[Iterable[Example]],
+        stages: Sequence[Sequence[Example]],
         round: int,
         publish: Callable[["Learner", int], None] | None = None,
         **options: Any,
     ) -> dict[str, Any]:
         """`fit`, then score dev; or take up what a stopped run left of that. Gives `steps`, `dev` and `seconds`."""
         name, previous = f"{self.curve}-{'start' if round == START else round}", self.files.get(round - 1)
+        if self.restarts and self.fresh is None:
+            self.fresh = self._snapshot()
 
-        def work() -> dict[str, Any]:
+        def fit_and_score() -> Entry:
             began = time.monotonic()
             self.fit(stages, round, **options)
             seconds, began = {"fit": seconds_since(began)}, time.monotonic()
-            if self.checked is None or self.role.model is None:
+            if self.checked is None:
                 self.calibrate()
                 self.checked = self.role.evaluation(self.dev, quick=True).metrics, self._snapshot()
-            dev, weights = self.checked
             seconds["evaluate"] = seconds_since(began)
-            self.tracker.log(self.curve, {f"eval_{key}": value for key, value in dev.items()})
-            self.keep(round, dev, weights)
-            if any(self.steps[round]):
+            self.keep(round, *self.checked)
+            done = {"steps": self.steps[round], "dev": self.checked[0], "seconds": seconds}
+            return done, self.checked[1] if any(done["steps"]) else {}
+
+        def inputs() -> Iterable[Any]:
+            return chain([self.training, self.bf16, self.loop.start_share], *stages)
+
+        def work() -> dict[str, Any]:
+            done, weights = self.cache.get(self.role, inputs, fit_and_score) if round == 0 else fit_and_score()
+            if round not in self.scores:  # another run did the work
+                self._take_up(round, done, weights)
+            self.tracker.log(self.curve, {f"eval_{key}": value for key, value in done["dev"].items()})
+            if weights:
                 self.folder.write_weights(name, weights)
             if publish is not None:
                 publish(self, round)
-            return {"steps": self.steps[round], "dev": dev, "seconds": seconds}
+            return done
 
         was_finished = name in self.folder.stages
         done = self.folder.stage(name, work)
         self.files[round] = name if any(done["steps"]) else previous
         if was_finished:
-            self._take_up(round, done)
+            self._take_up(round, done, self.folder.read_weights(name) or {})
         else:
             kept = {self.files.get(number) or "" for number in (0, self.best_round, round)}
             self.folder.remove(f"weights/{self.curve}-*", but=kept)
@@ -101,43 +118,57 @@ class Learner:
         self, stages: Sequence[Iterable[Example]], round: int, *, steps: Sequence[int] = (), label: str = "Round"
     ) -> None:
         """Train on each stage's rows in turn: round 0 with the `training` settings, later ones with `update`."""
+        if round > 0 and self.fresh:
+            self.restore(self.fresh, calibrate=False)
         self.steps[round] = [
             self._fit_stage(rows, round, stage, steps[stage] if steps else None, label)
             for stage, rows in enumerate(stages)
         ]
-        if self.start_share and START in self.weights and any(self.steps[round]):
+        if self.loop.start_share and START in self.weights and any(self.steps[round]):
             with torch.no_grad():
                 for name, tensor in self._tensors().items():
                     if tensor.is_floating_point():
-                        tensor.lerp_(self.weights[START][name].to(tensor.device), self.start_share)
+                        tensor.lerp_(self.weights[START][name].to(tensor.device), self.loop.start_share)
 
     def keep(self, round: int, dev: dict[str, float], weights: Weights) -> None:
         """Hold on to the weights if they are the best so far. A tie goes to the earlier round."""
+        best, metric = self.scores.get(self.best_round), self.role.metric
         self.scores[round], self.weights[round] = dev, weights
-        if dev[self.role.metric] > self.best_score:
-            self.best_round, self.best_score = round, dev[self.role.metric]
+        if best is None or dev[metric] > best[metric] or self.loop.keep == "last":
+            self.best_round = round
         self.weights = {kept: state for kept, state in self.weights.items() if kept <= 0 or kept == self.best_round}
 
-    def restore(self, weights: Weights) -> None:
+    def control(self) -> "Learner":
+        """A learner of the same role that has come as far as round 0, and goes on under its own name."""
+        control = copy.copy(self)
+        control.curve = f"{self.curve}_gold_only"
+        control.tracker.steps[control.curve] = sum(self.steps[0])
+        control.steps, control.weights, control.scores, control.files = {}, {}, {}, {0: self.files[0]}
+        for round in sorted(self.weights.keys() & {START, 0}):
+            control.keep(round, self.scores[round], self.weights[round])
+        control.restore(self.weights[0])
+        return control
+
+    def restore(self, weights: Weights, calibrate: bool = True) -> None:
         self.checked = None
         if weights.keys() != self._tensors().keys():
             raise UsageError(f"weights are missing from '{self.folder.rounds}'; start again with --overwrite=true")
         with torch.no_grad():
             for name, tensor in self._tensors().items():
                 tensor.copy_(weights[name])
-        self.calibrate()
+        if calibrate:
+            self.calibrate()
 
     def calibrate(self) -> None:
         if isinstance(self.role, Reader):
             self.role.calibrate(self.dev)
 
-    def _take_up(self, round: int, done: Mapping[str, Any]) -> None:
+    def _take_up(self, round: int, done: Mapping[str, Any], weights: Weights) -> None:
         self.steps[round] = done["steps"]
         self.tracker.steps[self.curve] += sum(done["steps"])
         if any(done["steps"]):
             self.role.is_trained = True
-            # Those that are gone were neither the best nor the latest, so nothing will ask for them.
-            if weights := self.folder.read_weights(str(self.files[round])) or {}:
+            if weights:  # those that are gone were neither the best nor the latest, so nothing will ask for them
                 self.restore(weights)
         else:
             weights = self._snapshot() if self.checked is None else self.checked[1]

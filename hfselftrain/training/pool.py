@@ -37,13 +37,15 @@ class CandidatePool:
         """About `wanted` new candidates, or all that one pass over the text gives, and counts of what happened."""
         candidates: dict[tuple[str, str], Example] = {}
         counts = Counter(passages=0, generated=0, blank=0, answer_absent=0, given_away=0, repeated=0)
+        places = (self.queue[(self.position + step) % len(self.queue)] for step in range(len(self.queue)))
+        proposals = generator.propose_all(map(self.passages.__getitem__, places), derive_seed(self.seed, round))
         while len(candidates) < wanted and counts["passages"] < len(self.queue):
             needed = math.ceil((wanted - len(candidates)) / per_source)
             sources: list[tuple[Example, Span]] = []
             while len(sources) < needed and counts["passages"] < len(self.queue):
-                passage = self.passages[self.queue[(self.position + counts["passages"]) % len(self.queue)]]
+                passage, spans = next(proposals)
                 counts["passages"] += 1
-                sources += [(passage, span) for span in generator.propose(passage)]
+                sources += [(passage, span) for span in spans]
             for row in generator.generate(sources, per_source, derive_seed(self.seed, round, counts["passages"])):
                 counts["generated"] += 1
                 key = pair_key(row)

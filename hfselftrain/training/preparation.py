@@ -16,6 +16,7 @@ from ..data.splits import (
     draw_over_passages,
     select_where,
     split_off_dev,
+    withhold_labels,
     without_held_out,
 )
 from ..errors import UsageError
@@ -62,6 +63,11 @@ def prepare_splits(
         if dev is None:
             train, dev = split_off_dev(train, args.dev_size, derive_seed(args.seed, "dev"))
     train = draw_over_passages(train or to_dataset([]), args.max_train, derive_seed(args.seed, "train"))
+    labelled = len(train)
+    if args.train_share is not None:
+        kept, withheld = withhold_labels(train, args.train_share, derive_seed(args.seed, "share"))
+        train = note("train_withheld", train, kept, "Withheld %d of %d training questions.")
+        unlabeled = (withheld if len(withheld) else kept) if unlabeled is None else unlabeled
     dev = to_dataset([]) if dev is None else _scorable(dev, "data.dev", reader.task)
     test = None if test is None else _scorable(test, "data.test", reader.task)
 
@@ -77,7 +83,7 @@ def prepare_splits(
 
     sizes = {"train": len(train), "dev": len(dev), "test": 0 if test is None else len(test), "unlabeled": len(pool)}
     logger.info("Questions: %(train)d train, %(dev)d dev, %(test)d test. Unlabeled passages: %(unlabeled)d.", sizes)
-    return Splits(train, dev, test, pool), {**sizes, **counts}
+    return Splits(train, dev, test, pool, labelled), {**sizes, **counts}
 
 
 def check_roles(

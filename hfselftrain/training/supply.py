@@ -4,7 +4,7 @@ import logging
 import math
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from typing import Any
 
@@ -12,21 +12,26 @@ from datasets import Dataset
 
 from ..data.corpus import whole_passage_rows
 from ..data.schema import Example, iter_rows, to_dataset
-from ..data.splits import column, draw_over_passages
+from ..data.splits import Splits, column, draw_over_passages
 from ..errors import UsageError
 from ..generators.base import Generator
 from ..readers.base import Reader
+from ..roles.base import Role
 from ..seeds import derive_seed
 from .arguments import SelfTrainingArguments
+from .cache import Entry, SharedCache
 from .choosing import Choice, choose
 from .pool import CandidatePool
 from .run_folder import RunFolder
 from .teaching import teach
 from .tracking import seconds_since
+from .unanswerable import with_unanswerable
 
 logger = logging.getLogger(__name__)
 
 SYNTHETIC_DEV_SIZE = 200
+
+Rows = tuple[list[Example], dict[str, int]]  # with counts of what was dropped
 
 
 class Supply:
@@ -35,14 +40,15 @@ class Supply:
         reader: Reader,
         generator: Generator,
         teacher: Reader | None,
-        passages: Dataset,
-        gold: Sequence[Example],
+        splits: Splits,
         args: SelfTrainingArguments,
         folder: RunFolder,
+        cache: SharedCache,
     ) -> None:
         self.reader, self.generator, self.teacher, self.args, self.folder = reader, generator, teacher, args, folder
-        self.pool = CandidatePool(passages, gold, args.seed)
-        self.questions = [row["question"] for row in gold]  # all that have been trained on
+        self.splits, self.cache = splits, cache
+        self.pool = CandidatePool(splits.unlabeled, iter_rows(splits.train), args.seed)
+        self.questions = column(splits.train, "question")  # all that have been trained on
 
     def make_dev(self) -> Dataset:
         """With no labelled question at all, dev is generated, from passages that training then leaves alone."""
@@ -52,23 +58,21 @@ class Supply:
         held_out = draw_over_passages(passages, max(1, min(size, len(passages) // 5)), seed)
         self.pool.withhold(set(column(held_out, "passage_id")))
 
-        def ask() -> tuple[list[Example], dict[str, int]]:
-            rows = list(self.generator.ask_all(held_out, size, seed))
-            if self.reader.task == "passage":
-                return whole_passage_rows(rows), {}
-            return (
-                rows if self.teacher is None else teach(self.teacher, rows, self.reader.task, self.args.loop)[0]
-            ), {}
-
-        rows, _ = self._rows_stage(0, "dev", ask)
+        rows, _ = self._rows_stage(
+            0, "dev", self.generator, lambda: [size], lambda: (list(self.generator.ask_all(held_out, size, seed)), {})
+        )
+        if self.reader.task == "passage":
+            rows = whole_passage_rows(rows)
+        elif self.teacher is not None:
+            rows, _ = self._taught(0, self.teacher, rows)
         if not rows:
             raise UsageError("the generator gave no usable question for a dev set; give data.dev or data.train")
         logger.warning("There are no labelled questions, so dev scores are on %d synthetic ones.", len(rows))
         return to_dataset(rows)
 
-    def choose(self, round: int, dev: Dataset) -> tuple[Choice, dict[str, Any]]:
+    def choose(self, round: int) -> tuple[Choice, dict[str, Any]]:
         """The round's candidates and picks, and its record: `candidates` (counts) and `seconds`."""
-        done = self.folder.stage(f"select-{round}", lambda: self._select(round, dev))
+        done = self.folder.stage(f"select-{round}", lambda: self._select(round))
         self.pool.position = done["position"]
         self.folder.remove(f"{round}/*.jsonl", but=["candidates"])
         candidates = self.folder.read_rows(f"rounds/{round}/candidates.jsonl")
@@ -80,57 +84,85 @@ class Supply:
         self.questions += [row["question"] for row in picks]
         return Choice(candidates, picks), {"candidates": dict(done["counts"]), "seconds": dict(done["seconds"])}
 
-    def _select(self, round: int, dev: Dataset) -> dict[str, Any]:
-        loop, teacher, position = self.args.loop, self.teacher, self.pool.position
-
-        def generate() -> tuple[list[Example], dict[str, int]]:
-            wanted = math.ceil(loop.quota(round) * (loop.candidates_per_pick or 1))
-            # A search would ask the same things again about passages that it has seen.
-            samples = position >= len(self.pool.queue) if loop.sample is None else loop.sample
-            with self.generator.sampling() if samples else nullcontext():
-                rows, counts = self.pool.generate(self.generator, wanted, loop.questions_per_source, round)
-            return self.reader.pose(rows), counts
-
-        rows, done = self._rows_stage(round, "generate", generate)
-        counts, seconds = dict(done["counts"]), {"generate": done["seconds"]}
-        if teacher is not None:
-            rows, done = self._rows_stage(round, "teach", lambda: teach(teacher, rows, self.reader.task, loop))
-            counts |= {reason: counts.get(reason, 0) + count for reason, count in done["counts"].items()}
-            seconds["teach"] = done["seconds"]
-
+    def _select(self, round: int) -> dict[str, Any]:
+        loop, oracle, seed = self.args.loop, self.args.oracle, self.args.seed
+        quota = loop.quota(round, self.splits.labelled)
+        rows, counts, seconds = self._candidates(round, math.ceil(quota * (loop.candidates_per_pick or 1)))
         began = time.monotonic()
-        probe = list(iter_rows(dev))  # the look-ahead needs gold rows that the models have not fitted
-        random.Random(derive_seed(self.args.seed, "probe", round)).shuffle(probe)
+        probe = list(iter_rows(self.splits.dev)) if oracle.looks_ahead else []  # rows that the models have not fitted
+        random.Random(derive_seed(seed, "probe", round)).shuffle(probe)
         choice = choose(
             rows,
-            loop.quota(round),
+            quota,
             reader=self.reader,
             generator=self.generator,
-            oracle=self.args.oracle,
+            oracle=oracle,
             by_reader=loop.labels == "reader",
             known_questions=self.questions,
-            probe=self.reader.pose(probe) if self.args.oracle.looks_ahead else [],
-            seed=derive_seed(self.args.seed, "oracle", round),
+            probe=self.reader.pose(probe),
+            seed=derive_seed(seed, "oracle", round),
         )
-        picked = dict.fromkeys(row["id"] for row in choice.picks)
-        marked = ({**row, "selected": row["id"] in picked} for row in choice.candidates)
+        picks = with_unanswerable(choice.picks, self._unanswerable_share(), derive_seed(seed, "unanswerable", round))
+        picked = {row["id"]: row for row in picks}
+        candidates = {row["id"]: row for row in choice.candidates} | picked
+        marked = ({**row, "selected": id in picked} for id, row in candidates.items())
         self.folder.write_rows(f"rounds/{round}/candidates.jsonl", marked)
         return {
             "picks": list(picked),
-            "position": position + counts["passages"],
+            "position": self.pool.position + counts["passages"],
             "counts": counts | {"scored": len(choice.candidates), "unanswerable": choice.unanswerable},
             "seconds": seconds | {"select": seconds_since(began)},
         }
 
+    def _candidates(self, round: int, wanted: int) -> tuple[list[Example], dict[str, int], dict[str, float]]:
+        """Generated and, if there is a teacher, answered by it; with counts and each step's seconds."""
+        loop, pool, teacher = self.args.loop, self.pool, self.teacher
+        # A search would ask the same things again about passages that it has seen.
+        samples = pool.position >= len(pool.queue) if loop.sample is None else loop.sample
+
+        def generate() -> Rows:
+            with self.generator.sampling() if samples else nullcontext():
+                return pool.generate(self.generator, wanted, loop.questions_per_source, round)
+
+        def inputs() -> Iterable[Any]:
+            return wanted, samples, loop.questions_per_source, pool.position, pool.queue, sorted(pool.known)
+
+        rows, done = self._rows_stage(round, "generate", self.generator, inputs, generate)
+        rows, counts, seconds = self.reader.pose(rows), dict(done["counts"]), {"generate": done["seconds"]}
+        if teacher is not None:
+            rows, done = self._taught(round, teacher, rows)
+            counts |= {reason: counts.get(reason, 0) + count for reason, count in done["counts"].items()}
+            seconds["teach"] = done["seconds"]
+        return rows, counts, seconds
+
+    def _taught(self, round: int, teacher: Reader, rows: list[Example]) -> tuple[list[Example], dict[str, Any]]:
+        loop = self.args.loop
+        inputs = [loop.soft_labels, loop.min_teacher_probability, *rows]
+        return self._rows_stage(
+            round, "teach", teacher, lambda: inputs, lambda: teach(teacher, rows, self.reader.task, loop)
+        )
+
+    def _unanswerable_share(self) -> float:
+        if not isinstance(share := self.args.loop.unanswerable, str):
+            return share
+        answers = column(self.splits.train, "answers")
+        return sum(not row["text"] for row in answers) / max(1, len(answers))
+
     def _rows_stage(
-        self, round: int, name: str, work: Callable[[], tuple[list[Example], dict[str, int]]]
+        self, round: int, name: str, role: Role, inputs: Callable[[], Iterable[Any]], work: Callable[[], Rows]
     ) -> tuple[list[Example], dict[str, Any]]:
-        def stage() -> dict[str, Any]:
+        """`inputs` gives what the rows depend on, beside the role and the run's data."""
+
+        def timed() -> Entry:
             began = time.monotonic()
             rows, counts = work()
-            self.folder.write_rows(f"rounds/{round}/{name}.jsonl", rows)
-            logger.info("Round %d, %s: %d pairs in %.0f s.", round, name, len(rows), seconds_since(began))
-            return {"counts": counts, "seconds": seconds_since(began)}
+            return {"rows": rows, "counts": counts, "seconds": seconds_since(began)}, {}
+
+        def stage() -> dict[str, Any]:
+            done, _ = self.cache.get(role, lambda: [round, name, *inputs()], timed)
+            self.folder.write_rows(f"rounds/{round}/{name}.jsonl", rows := done.pop("rows"))
+            logger.info("Round %d, %s: %d pairs in %.0f s.", round, name, len(rows), done["seconds"])
+            return done
 
         done = self.folder.stage(f"{name}-{round}", stage)
         return self.folder.read_rows(f"rounds/{round}/{name}.jsonl"), done

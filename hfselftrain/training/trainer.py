@@ -5,6 +5,7 @@ import math
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -28,9 +29,10 @@ from ..roles.base import Corpus
 from ..seeds import derive_seed
 from .arguments import SelfTrainingArguments
 from .arms import Update, compare_arms
+from .cache import SharedCache, weights_digest
 from .callbacks import LoopState, SelfTrainerCallback
 from .choosing import subsample
-from .inputs import RunInputs, dataset_digests, weights_digest
+from .inputs import RunInputs, dataset_digests
 from .learner import START, Learner
 from .preparation import check_roles, prepare_splits
 from .run_folder import FORMAT, RunFolder
@@ -94,6 +96,8 @@ class SelfTrainer:
         parts = {"train": train, "dev": dev, "test": test, "unlabeled": unlabeled}
         self.data_digests = {name: dataset_digests(part) for name, part in parts.items()}
         self.splits, self.data_counts = prepare_splits(train, dev, test, unlabeled, reader, args)
+        used = (self.splits.train, self.splits.dev, self.splits.unlabeled)
+        cache = SharedCache(args.cache_dir, lambda: chain([args.seed, reader.task], *map(iter_rows, used)))
         self.learners = [
             Learner(
                 role,
@@ -103,7 +107,8 @@ class SelfTrainer:
                 seed=args.seed,
                 folder=self.folder,
                 tracker=self.tracker,
-                start_share=args.loop.start_share,
+                cache=cache,
+                loop=args.loop,
                 callbacks=[callback for callback in callbacks if not isinstance(callback, SelfTrainerCallback)],
             )
             for role in (reader, generator)
@@ -112,7 +117,7 @@ class SelfTrainer:
         self.gold = list(iter_rows(self.splits.train))
         self.synthetic: list[Example] = []  # every round's picks
         self.updates: list[Update] = []
-        self.supply = Supply(reader, generator, teacher, self.splits.unlabeled, self.gold, args, self.folder)
+        self.supply = Supply(reader, generator, teacher, self.splits, args, self.folder, cache)
 
     def train(self) -> dict[str, Any]:
         """Run all rounds and write the run folder. Leaves each role at its best; returns metrics.json's content.
@@ -199,7 +204,7 @@ class SelfTrainer:
             callback.on_round_begin(self.state)
 
     def _generate_and_select(self) -> list[Example]:
-        choice, record = self.supply.choose(self.state.round, self.splits.dev)
+        choice, record = self.supply.choose(self.state.round)
         self.record |= {**record, "selected": len(choice.picks)}
         self.synthetic += choice.picks
         self.folder.write_rows("synthetic.jsonl", self.synthetic)

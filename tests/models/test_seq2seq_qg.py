@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from hfselftrain.data.schema import candidate_spans, make_example
+from hfselftrain.generators.word_level import Shown
 from hfselftrain.roles.base import pad
 from tests.support import facts, prepared, tiny_generator
 
@@ -58,7 +59,7 @@ def test_unk_becomes_the_most_attended_source_word(beams):
     config = generator._generation_config(beams, return_dict_in_generate=True, output_attentions=True)
     sequences = model.generate(source, generation_config=config).sequences
     assert (sequences == unknown).any()
-    for ids, words in zip(sequences, generator._write([sentence], config)[0], strict=True):
+    for ids, words in zip(sequences, generator._write([Shown("", sentence, {})], config)[0], strict=True):
         attended = model(source, decoder_input_ids=ids[None, :-1]).cross_attentions[0][0, 0].argmax(-1)
         steps = zip(ids[1:], attended, strict=True)
         assert words == [sentence[place] if id == unknown else generator.vocabulary.words[id] for id, place in steps]

@@ -9,7 +9,7 @@ from hfselftrain import load_reader
 from hfselftrain.data.locating import splits_word
 from hfselftrain.data.schema import candidate_spans, make_example, to_dataset, with_answers
 from hfselftrain.data.sentences import Span
-from hfselftrain.readers.span import best_threshold
+from hfselftrain.readers.windowed import best_threshold
 from tests.support import FP32, downloaded, facts, fit, prepared, rows_of
 
 WORDS = ["Ada", "Zorkmobile", "naïve", "1,200", "(boat)", "北京", "😀", "</s>", "sold.", "\r\n", "  "]
@@ -29,7 +29,7 @@ def messy(seed):
 def test_answers_are_the_best_whole_word_spans_of_all_windows(reader, seed):
     row = messy(seed)
     context, expected = row["context"], {}
-    for window in reader._windows(row):
+    for window in reader.token_windows(row):
         output, tokens = reader.model(**reader.inputs([window])), window["offsets"]
         for first, last in itertools.combinations_with_replacement(range(len(tokens)), 2):
             if tokens[first] and tokens[last] and last - first < 6:

@@ -6,12 +6,12 @@ import pytest
 from hfselftrain import UsageError, load_examples
 from hfselftrain.recipe.loading import load_recipe
 from hfselftrain.recipe.sections import Recipe
-from hfselftrain.shipped import shipped_recipes
+from hfselftrain.shipped import shipped_names
 from hfselftrain.training.steps import check_fields
 from tests.support import ROOT
 
 
-@pytest.mark.parametrize("name", shipped_recipes())
+@pytest.mark.parametrize("name", shipped_names("recipes"))
 def test_shipped_recipes_parse(name):
     recipe = load_recipe(name, {})
     for section in (recipe.reader, recipe.generator):
@@ -43,10 +43,18 @@ def test_prompts_stay_text_and_lora_is_switched_on_and_off():
     assert [load_recipe(None, {"reader.lora": text}).reader.lora for text in ("{}", "null")] == [{}, None]
 
 
+def test_a_recipe_extends_a_file_beside_it_or_a_shipped_one(tmp_path):
+    (tmp_path / "base.yaml").write_text("extends: wikiqa/lstm\nseed: 4\ndata: {train: '{recipe_dir}/a.csv'}")
+    (tmp_path / "mine.yaml").write_text("extends: base.yaml\nreader: {model: cdssm, config: null}")
+    recipe = load_recipe(tmp_path / "mine.yaml", {})
+    assert (recipe.seed, recipe.data.train, recipe.generator.model) == (4, f"{tmp_path}/a.csv", "seq2seq-qg")
+    assert (recipe.reader.model, recipe.reader.config, recipe.reader.training["num_train_epochs"]) == ("cdssm", {}, 4)
+
+
 def test_a_runs_recipe_loads_again(trained, run):
     recipe = load_recipe(run / "recipe.yaml", {})
     assert (recipe.loop, recipe.oracle) == (trained.args.loop, trained.args.oracle)
-    assert recipe.reader.config == trained.reader.options
+    assert recipe.reader.config == trained.reader.given
 
 
 @pytest.mark.parametrize(
@@ -58,6 +66,8 @@ def test_a_runs_recipe_loads_again(trained, run):
         ("loop: {growth: 0.5}", "loop.growth is 0.5; it must be at least 1"),
         ("reader: attentive-reader", "it is a section"),
         ("seed: 1\nseed: 2", "line 2: 'seed' is given twice"),
+        ("extends: recipe.yaml", "extends itself"),
+        ("extends: nowhere", "'nowhere' is neither a file nor a shipped recipe"),
         ("loop: {a: [}", "line 1: not valid YAML"),
     ],
 )

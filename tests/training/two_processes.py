@@ -9,7 +9,7 @@ from datasets import Dataset, Value
 
 from hfselftrain import SelfTrainerCallback, UsageError, distributed
 from hfselftrain.metrics.generation import Meteor
-from hfselftrain.training.inputs import weights_digest
+from hfselftrain.training.cache import weights_digest
 from tests.support import facts, tiny_trainer
 
 folder, rank, seen = Path(sys.argv[1]), int(os.environ["RANK"]), {"rounds": []}

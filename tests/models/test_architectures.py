@@ -8,17 +8,25 @@ import torch
 from transformers import AutoModel, AutoTokenizer
 
 from hfselftrain import load_generator, load_reader
-from hfselftrain.data.schema import make_example, to_dataset
+from hfselftrain.data.schema import answer_sentences, make_example, to_dataset, with_answers
 from hfselftrain.data.sentences import Span
 from hfselftrain.data.words import split_words
 from hfselftrain.roles.base import Corpus
-from tests.support import facts, fit, prepared, rows_of, run_python, tiny_generator, tiny_reader
+from tests.support import TINY, facts, fit, prepared, rows_of, run_python, tiny_generator, tiny_reader
 
 ROLES = {
     "reader": lambda: tiny_reader(dropout=0.0, position_features=True),
     "paper's reader": lambda: tiny_reader(dropout=0.0, match_features=False),
     "generator": lambda: tiny_generator(dropout=0.0, hidden_size=32),
     "paper's generator": lambda: tiny_generator(dropout=0.0, hidden_size=32, copy=False, decoder_layers=2),
+    "bidaf": lambda: load_reader("bidaf", config={**TINY, "dropout": 0.0}),
+    "bidaf, gru": lambda: load_reader("bidaf", config={**TINY, "dropout": 0.0, "rnn": "gru", "match_features": True}),
+    "cdssm": lambda: load_reader("cdssm", config={"hidden_size": 32, "semantic_size": 16, "dropout": 0.0}),
+    "abcnn": lambda: load_reader("abcnn", config={**TINY, "layers": 2}),
+    "answer-aware": lambda: tiny_generator("answer-aware-qg", dropout=0.0, hidden_size=32),
+    "Lu's answer-aware": lambda: tiny_generator(
+        "answer-aware-qg", dropout=0.0, hidden_size=32, copy=False, answer_position=False
+    ),
 }
 UNEVEN = [
     make_example("Ada won. No.", "Who?", [Span(0, 3)]),
@@ -41,19 +49,25 @@ def shaken(role):
 
 def test_overfits_a_small_batch_and_every_parameter_moves(role, tmp_path):
     rows = rows_of(facts(4))[::2]
+    rows[0] = with_answers(rows[0], answer_sentences(rows[0]))  # an answer of several words
     before = {name: value.clone() for name, value in role.model.named_parameters()}
-    assert role.row_losses(rows).mean() > 0.9
+    assert role.row_losses(rows).mean() > 0.3
     fit(role, rows, tmp_path)
     assert role.row_losses(rows).max() < 0.05
-    assert role.evaluate(to_dataset(rows))[role.metric] == pytest.approx({"map": 1, "bleu4": 100}[role.metric])
+    assert role.evaluate(to_dataset(rows))[role.metric] == pytest.approx(1 if role.metric == "map" else 100)
     assert [name for name, value in role.model.named_parameters() if value.equal(before[name])] == []
 
 
 def test_losses_do_not_depend_on_padding_or_batch_mates(role):
-    together = shaken(role).row_losses(UNEVEN)
-    torch.testing.assert_close(together, torch.cat([role.row_losses([row]) for row in UNEVEN]))
-    batch = role.collate([feature for row in UNEVEN for feature in role.features(row)])
-    torch.testing.assert_close(role.model(**batch).row_losses, together.float())
+    together = shaken(role).row_losses(UNEVEN).float()
+    torch.testing.assert_close(together, torch.cat([role.row_losses([row]) for row in UNEVEN]).float())
+    batches = [role.features(row) for row in UNEVEN]
+    alone = torch.stack([role.batch_loss(role.model, role.collate(batch)) for batch in batches])
+    sizes = torch.tensor([len(batch[0]["labels"]) if role.name == "generator" else 1 for batch in batches])
+    in_one = role.batch_loss(role.model, role.collate([batch[0] for batch in batches]))
+    torch.testing.assert_close(in_one, (alone * sizes).sum() / sizes.sum())
+    if role.task == "sentence":  # a span's row loss is over whole spans, and its training loss over their two ends
+        torch.testing.assert_close(alone, together)
 
 
 def test_a_saved_model_reloads_to_the_same_outputs(role, tmp_path):
@@ -67,7 +81,9 @@ def test_a_saved_model_reloads_to_the_same_outputs(role, tmp_path):
     ]
     assert texts[0] == texts[1]
     batch = role.collate(role.features(UNEVEN[1]))
-    same(AutoModel.from_pretrained(tmp_path)(**batch).loss, role.model(**batch).loss)
+    same(role.batch_loss(AutoModel.from_pretrained(tmp_path), batch), role.batch_loss(role.model, batch))
+    if not hasattr(role, "vocabulary"):
+        return
     text = "Ada can't sell the <s> drum."
     known = [word if word in role.vocabulary.index else "<unk>" for word in split_words(text)]
     tokenizer = AutoTokenizer.from_pretrained(tmp_path)

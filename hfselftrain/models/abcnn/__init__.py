@@ -1,0 +1,1 @@
+"""An attention-based convolutional model that ranks sentences."""

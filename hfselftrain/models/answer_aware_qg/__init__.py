@@ -1,0 +1,1 @@
+"""A question generator that is told the answer."""

@@ -1,0 +1,1 @@
+"""Bidirectional attention flow, with a no-answer position."""

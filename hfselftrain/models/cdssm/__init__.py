@@ -1,0 +1,1 @@
+"""A convolutional model of letter trigrams that ranks sentences."""

@@ -130,6 +130,7 @@ def take_steps(
     steps = trainer.train().global_step
     # Accelerate leaves autocast on `forward`, and scoring must run in fp32.
     model = trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False)
+    vars(model).pop("_is_accelerate_prepared", None)  # with this mark, the next stage would get no autocast
     trainer.accelerator.free_memory()
     model.zero_grad(set_to_none=True)
     model.eval()

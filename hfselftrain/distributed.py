@@ -1,5 +1,6 @@
 """The processes of a launch, and the one helper that shares a `Dataset.map` among them."""
 
+import os
 import uuid
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -17,6 +18,10 @@ Result = TypeVar("Result")
 
 CHUNK_SIZE = 256
 NUMBER = Value("float64")
+
+# torch's bf16 kernels keep megabytes for each of the last 1,024 shapes, and batches by length seldom repeat one.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
 
 
 def has_accelerator() -> bool:

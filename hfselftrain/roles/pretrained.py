@@ -14,7 +14,7 @@ from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig
 from transformers.pytorch_utils import Conv1D
 from transformers.utils import logging as transformers_logging
 
-from ..distributed import processes, supports_bf16
+from ..distributed import has_accelerator, processes, supports_bf16
 from ..errors import UsageError, check_choice, check_keys
 from ..seeds import derive_seed
 from .base import Corpus, Role
@@ -145,10 +145,13 @@ class PretrainedRole(Role):
         # Put back on saving: what we and Trainer change is no part of the model.
         self.original_config = {key: getattr(config, key) for key in (*rates, "use_cache") if hasattr(config, key)}
         config.update(dict.fromkeys(rates, float(self.options["dropout"])))
+        # On a processor, fused attention in bf16 takes twice as long as plain products, and six times on short texts.
+        is_plain = self.options["precision"] == "bf16" and not has_accelerator()
         self.model, report = self.model_class(config).from_pretrained(
             location,
             config=config,
             dtype=torch.float32,
+            attn_implementation="eager" if is_plain else None,
             use_safetensors=True,
             trust_remote_code=False,
             ignore_mismatched_sizes=True,

@@ -1,8 +1,8 @@
-"""Packs the top-level recipes/ and model_cards/ inside the package. The metadata is in pyproject.toml."""
+"""Packs the top-level recipes/, sweeps/ and model_cards/ inside the package. The metadata is in pyproject.toml."""
 
 from setuptools import find_packages, setup
 
-SHIPPED = {f"hfselftrain.{folder}": folder for folder in ("recipes", "model_cards")}
+SHIPPED = {f"hfselftrain.{folder}": folder for folder in ("recipes", "sweeps", "model_cards")}
 
 setup(
     packages=[*find_packages(include=["hfselftrain*"]), *SHIPPED],

@@ -13,6 +13,7 @@ LAYERS = [
     {"scoring", "reporting"},
     {"training"},
     {"recipe"},
+    {"experiments"},
     {"cli"},
 ]
 
@@ -36,7 +37,8 @@ def test_a_wheel_finds_its_recipes_and_cards(tmp_path):
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
     code = """
 from hfselftrain.recipe.loading import load_recipe
-from hfselftrain.shipped import shipped_folder
+from hfselftrain.shipped import shipped_folder, shipped_names
+assert "wikiqa/tables" in shipped_names("sweeps")
 print(len(load_recipe("quickstart", {}).data.load()["unlabeled"]), shipped_folder("model_cards") / "reader.md")
 """
     passages, card = run_python(code, cwd=tmp_path / "site").split()

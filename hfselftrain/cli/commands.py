@@ -1,5 +1,6 @@
 """One function a command. Input is read before a model is loaded, so that a mistake shows at once."""
 
+import json
 import logging
 import os
 import shlex
@@ -111,6 +112,33 @@ def push(arguments: Namespace) -> None:
     hub = HubConfig(arguments.name, private=not arguments.public, data=arguments.data)
     if is_main_process():
         print_text("\n".join(push_run(Path(arguments.run).expanduser(), hub)))
+
+
+def sweep(arguments: Namespace) -> None:
+    from ..experiments.sweep import load_sweep
+
+    grid = load_sweep(arguments.grid, arguments.overrides)
+    if not arguments.collect:
+        grid.run(arguments.shard, arguments.only)
+    if is_main_process():
+        from ..experiments.report import write_report
+
+        print_text(write_report(grid))
+        logger.info("The tables and figures are in %s.", grid.path)
+
+
+def rate(arguments: Namespace) -> None:
+    from ..experiments.rating import make_sheet, score_sheets
+
+    if arguments.step == "score":
+        sheets = list(map(os.path.expanduser, arguments.sheets))
+        print_text(json.dumps(score_sheets(sheets, os.path.expanduser(arguments.key)), indent=2, ensure_ascii=False))
+    elif len(systems := dict(arguments.systems)) < len(arguments.systems):
+        raise UsageError("two systems have the same name")
+    elif is_main_process():
+        sheet, key = Path(arguments.sheet).expanduser(), Path(arguments.key).expanduser()
+        count = make_sheet(systems, sheet, key, arguments.limit, arguments.seed)
+        logger.info("Wrote %d questions to %s. Give each rater a copy, and keep %s from them.", count, sheet, key)
 
 
 def _reading(arguments: Namespace) -> dict[str, Any]:

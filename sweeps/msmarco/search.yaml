@@ -1,0 +1,3 @@
+extends: squad/search
+recipe: msmarco/lstm
+output_dir: runs/msmarco-search

@@ -1,0 +1,3 @@
+extends: squad/tables
+recipe: msmarco/lstm
+output_dir: runs/msmarco-tables

@@ -1,0 +1,3 @@
+extends: squad/search
+recipe: trecqa/lstm
+output_dir: runs/trecqa-search

@@ -1,0 +1,3 @@
+extends: squad/tables
+recipe: trecqa/lstm
+output_dir: runs/trecqa-tables

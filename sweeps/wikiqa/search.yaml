@@ -1,0 +1,3 @@
+extends: squad/search
+recipe: wikiqa/lstm
+output_dir: runs/wikiqa-search

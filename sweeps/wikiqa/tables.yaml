@@ -1,0 +1,3 @@
+extends: squad/tables
+recipe: wikiqa/lstm
+output_dir: runs/wikiqa-tables

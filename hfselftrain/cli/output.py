@@ -16,7 +16,7 @@ def print_text(text: str) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != "utf-8":
         sys.stdout.reconfigure(encoding="utf-8")  # what we write must be what we read, whatever the locale
     if is_main_process():
-        print(text)
+        print(text, flush=True)
 
 
 def print_rows(rows: Iterable[Mapping[str, Any]]) -> None:

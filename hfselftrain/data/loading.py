@@ -3,7 +3,7 @@
 import dataclasses
 import logging
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -21,6 +21,7 @@ from .hub import read_hub
 from .layouts import header_fit, read_records
 from .records import Origin, Record, UnknownLayout
 from .schema import FEATURES, Example, answer_spans, digest, iter_rows, pair_key, to_dataset, with_answers
+from .sentences import Span
 from .tables import read_delimited, read_parquet, read_workbook
 
 logger = logging.getLogger(__name__)
@@ -78,13 +79,12 @@ def load_examples(
     name = ", ".join("the data set" if isinstance(item, Dataset) else str(item) for item in sources)
     origin = Origin("", columns=columns or {})
     selection = Selection(*([patterns] if isinstance(patterns, str) else patterns for patterns in (include, exclude)))
-    rows = _merged((row for item in sources for row in _read_source(item, split, origin, selection)), origin.notes)
-    rows = list(_with_unique_ids(rows, origin.notes))
+    dataset = _merged((row for item in sources for row in _read_source(item, split, origin, selection)), origin.notes)
     for note, count in (+origin.notes).items():
         logger.warning("%s: %s: %d", name, note, count)
-    if not rows:
+    if not len(dataset):
         raise UsageError(f"{name or 'the list of sources'} holds no questions and no text")
-    return to_dataset(rows)
+    return dataset
 
 
 def _read_source(source: Source, split: str, origin: Origin, selection: Selection) -> Iterator[Example]:
@@ -122,19 +122,28 @@ def _read_file(path: str, origin: Origin) -> Iterator[Example]:
     return reader(path, origin)
 
 
-def _merged(rows: Iterable[Example], notes: Counter[str]) -> list[Example]:
+def _merged(rows: Iterable[Example], notes: Counter[str]) -> Dataset:
     """A question that is asked twice about a passage is one, with both rows' answers, unless the file gives it ids."""
-    kept: list[Example] = []
-    places: dict[tuple[str, str], int] = {}
-    for row in rows:
-        has_own_id = row["id"] != digest(row["passage_id"], row["question"])
-        at = len(kept) if has_own_id else places.setdefault(pair_key(row), len(kept))
-        if at == len(kept):
-            kept.append(row)
-        else:
-            kept[at] = with_answers(kept[at], list(dict.fromkeys(answer_spans(kept[at]) + answer_spans(row))))
-            notes["repeated questions, merged"] += 1
-    return kept
+    ids: dict[tuple[str, str], str] = {}
+    later: dict[str, list[Span]] = defaultdict(list)  # the answers of repeats, by the first row's id
+
+    def firsts() -> Iterator[Example]:
+        for row in rows:
+            if row["id"] != digest(row["passage_id"], row["question"]):
+                yield row
+            elif (key := pair_key(row)) in ids:
+                later[ids[key]] += answer_spans(row)
+                notes["repeated questions, merged"] += 1
+            else:
+                ids[key] = row["id"]
+                yield row
+
+    def whole(row: Example) -> Example:
+        more = later.get(row["id"])
+        return with_answers(row, list(dict.fromkeys(answer_spans(row) + more))) if more else row
+
+    dataset = to_dataset(_with_unique_ids(firsts(), notes))
+    return to_dataset(map(whole, iter_rows(dataset))) if later else dataset
 
 
 def _with_unique_ids(rows: Iterable[Example], notes: Counter[str]) -> Iterator[Example]:

@@ -3,9 +3,12 @@
 import hashlib
 import re
 import unicodedata
+import uuid
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
+import pyarrow
 from datasets import Dataset, Features, List, Value
 
 from .sentences import Span, split_sentences
@@ -125,7 +128,15 @@ def pair_key(row: Example) -> tuple[str, str]:
     return row["passage_id"], normalise(row["question"])
 
 
-def to_dataset(rows: Sequence[Example]) -> Dataset:
+def to_dataset(rows: Iterable[Example]) -> Dataset:
+    """In blocks, so that a stream of rows is never held as Python objects, which take five times the room."""
+    stream = iter(rows)
+    tables = [_table(block) for block in iter(lambda: list(islice(stream, 1000)), [])] or [_table([])]
+    # Given no fingerprint, Dataset would hash a copy of all the data.
+    return Dataset(pyarrow.concat_tables(tables, promote_options="permissive"), fingerprint=uuid.uuid4().hex)
+
+
+def _table(rows: Sequence[Example]) -> pyarrow.Table:
     features = FEATURES.copy()
     if any("source" in row for row in rows):
         names = dict.fromkeys(name for row in rows for name in row.get("scores") or ())
@@ -134,7 +145,7 @@ def to_dataset(rows: Sequence[Example]) -> Dataset:
         features.update(teacher_answers=TEACHER_ANSWERS)
     if any(row.get("unplaced") for row in rows):
         features.update(unplaced=TEXT)
-    return Dataset.from_dict({column: [row.get(column) for row in rows] for column in features}, features=features)
+    return pyarrow.Table.from_pylist(rows, features.arrow_schema.remove_metadata())
 
 
 def batch_rows(batch: dict[str, list[Any]]) -> list[Example]:

@@ -3,7 +3,7 @@
 import logging
 import random
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 
 from ..errors import UsageError
 from .passages import MAX_PASSAGE_CHARACTERS, Passage, cut
-from .schema import Example, candidate_spans, iter_rows, make_example, normalise, to_dataset
+from .schema import FEATURES, Example, candidate_spans, iter_rows, make_example, normalise, to_dataset
 
 logger = logging.getLogger(__name__)
 
@@ -118,28 +118,35 @@ def first_passages(dataset: Dataset, limit: int | None) -> Dataset:
 
 def distinct_passages(dataset: Dataset) -> Dataset:
     """Each passage once, without its questions and answers."""
-    rows: dict[str, Example] = {}
-    for row in iter_rows(dataset):
-        if row["passage_id"] not in rows:
+    ids = column(dataset, "id")
+    if dataset.column_names == list(FEATURES) and ids == column(dataset, "passage_id") and len(set(ids)) == len(ids):
+        return dataset
+    return to_dataset(_distinct(iter_rows(dataset)))
+
+
+def _distinct(rows: Iterable[Example]) -> Iterator[Example]:
+    seen = set()
+    for row in rows:
+        if row["passage_id"] not in seen:
+            seen.add(row["passage_id"])
             kept = {key: row[key] for key in ("title", "document", "pooled")}
-            rows[row["passage_id"]] = make_example(row["context"], candidates=candidate_spans(row), **kept)
-    return to_dataset(list(rows.values()))
+            yield make_example(row["context"], candidates=candidate_spans(row), **kept)
 
 
 def cut_long_passages(pool: Dataset, limit: int = MAX_PASSAGE_CHARACTERS) -> Dataset:
     """Cut passages to about `limit` characters: each question about one is read against all of it."""
-    if all(len(context) <= limit for context in column(pool, "context")):
-        return pool
-    rows = []
-    for row in iter_rows(pool):
+
+    def parts(row: Example) -> list[Example]:
         if row["pooled"] or len(row["context"]) <= limit:
-            rows.append(row)
-        else:
-            rows += [
-                make_example(text, title=row["title"], document=row["document"], candidates=sentences)
-                for text, sentences, _ in cut(Passage(row["context"], candidate_spans(row)), limit)
-            ]
-    return distinct_passages(to_dataset(rows))
+            return [row]
+        return [
+            make_example(text, title=row["title"], document=row["document"], candidates=sentences)
+            for text, sentences, _ in cut(Passage(row["context"], candidate_spans(row)), limit)
+        ]
+
+    if all(len(row["context"]) <= limit for row in iter_rows(pool)):
+        return pool
+    return to_dataset(_distinct(part for row in iter_rows(pool) for part in parts(row)))
 
 
 def without_held_out(pool: Dataset, held_out: Iterable[Dataset]) -> Dataset:

@@ -1,8 +1,9 @@
 """What every generator offers."""
 
+import itertools
 import logging
 from abc import abstractmethod
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
@@ -26,7 +27,6 @@ from ..data.schema import (
     iter_rows,
     make_example,
     normalise,
-    pair_key,
     to_dataset,
     with_answers,
 )
@@ -36,12 +36,12 @@ from ..distributed import sharded_map
 from ..errors import UsageError
 from ..metrics.base import Evaluation
 from ..metrics.questions import asked_answers, asked_sentences, score_questions
-from ..roles.base import Role
+from ..roles.base import Item, Role
 from ..seeds import derive_seed
 
 logger = logging.getLogger(__name__)
 
-SOURCES_PER_BLOCK = 1024  # `ask_all` gives its first pairs after this many
+FIRST_BLOCK, LARGEST_BLOCK = 32, 1024  # of sources: small, for early pairs; then large, to share among processes
 SOURCE_CHARACTERS = 500
 PASSAGE_SOURCE_CHARACTERS = 1000
 SPARE_QUESTIONS = 4  # for each source, when one does not reach the limit
@@ -136,28 +136,47 @@ class Generator(Role):
         """
         if limit is not None and limit < 1:
             raise UsageError(f"the limit is {limit}; it must be at least 1")
-        passages = iter_rows(distinct_passages(load_examples(examples)))
-        sources = [(passage, span) for passage, spans in self.propose_all(passages, seed) for span in spans]
-        if limit is not None:
-            sources = _in_turns(sources)
-        seen: set[tuple[str, str]] = set()
+        passages, given = distinct_passages(load_examples(examples)), 0
+        seen: dict[str, set[str]] = {}  # questions, by passage
         dropped: Counter[str] = Counter()
         for count in (1,) if limit is None else (1, SPARE_QUESTIONS):
-            start = 0
-            while start < len(sources) and len(seen) != limit:
-                block = sources[start : start + min(SOURCES_PER_BLOCK, (limit or len(sources)) - len(seen))]
+            sources, start = self._sources_in(passages, limit, seed), 0
+            while given != limit:
+                size = min(max(FIRST_BLOCK, start), LARGEST_BLOCK, limit - given if limit else LARGEST_BLOCK)
+                if not (block := list(itertools.islice(sources, size))):
+                    break
+                if limit is None:  # passages come in order, so only the latest can be asked about again
+                    seen = dict(list(seen.items())[-1:])
                 pairs = self.generate(block, count, derive_seed(seed, count, start))
                 for pair, fault in zip(pairs, self._faults(pairs, standalone, check), strict=True):
-                    if fault := fault or (pair_key(pair) in seen and "repeated"):
+                    asked, question = seen.setdefault(pair["passage_id"], set()), normalise(pair["question"])
+                    if fault := fault or (question in asked and "repeated"):
                         dropped[fault] += 1
-                    elif len(seen) != limit:
-                        seen.add(pair_key(pair))
+                    elif given != limit:
+                        asked.add(question)
+                        given += 1
                         yield pair
                 start += len(block)
         if dropped:
             logger.info("Dropped pairs: %s.", describe_drops(dropped))
-        if limit is not None and len(seen) < limit:
-            logger.warning("The text gave %d distinct pairs, fewer than the limit of %d.", len(seen), limit)
+        if limit is not None and given < limit:
+            logger.warning("The text gave %d distinct pairs, fewer than the limit of %d.", given, limit)
+
+    def _sources_in(self, passages: Dataset, limit: int | None, seed: int) -> Iterator[tuple[Example, Span]]:
+        """Lazily. With a limit, documents take turns and, within a document, its passages."""
+
+        def sources(part: Dataset) -> Iterator[tuple[Example, Span]]:
+            return ((passage, span) for passage, spans in self.propose_all(iter_rows(part), seed) for span in spans)
+
+        if limit is None:
+            yield from sources(passages)
+            return
+        order, size = _in_turns(range(len(passages)), column(passages, "document")), max(LARGEST_BLOCK, 2 * limit)
+        for start in range(0, len(order), size):
+            group = list(sources(passages.select(order[start : start + size], keep_in_memory=True)))
+            for key in ("passage_id", "document"):
+                group = _in_turns(group, [passage[key] for passage, _ in group])
+            yield from group
 
     def _faults(
         self, pairs: list[Example], standalone: bool, check: Callable[[list[Example]], Sequence[bool]] | None
@@ -193,13 +212,8 @@ def _pair(passage: Example, draft: Draft) -> dict[str, Any]:
     return {**pair, "id": digest(passage["passage_id"], draft.question), "question": draft.question}
 
 
-def _in_turns(sources: list[tuple[Example, Span]]) -> list[tuple[Example, Span]]:
-    """Reorder so that documents take turns and, within a document, its passages."""
-    for key in ("passage_id", "document"):
-        given: Counter[str] = Counter()
-        turns = []
-        for passage, _ in sources:
-            turns.append(given[passage[key]])
-            given[passage[key]] += 1
-        sources = [source for _, source in sorted(zip(turns, sources, strict=True), key=lambda item: item[0])]
-    return sources
+def _in_turns(items: Sequence[Item], owners: Sequence[str]) -> list[Item]:
+    """Every owner's first item, then every owner's second, and so on."""
+    counters: dict[str, Iterator[int]] = defaultdict(itertools.count)
+    turns = [next(counters[owner]) for owner in owners]
+    return [items[place] for place in sorted(range(len(items)), key=turns.__getitem__)]

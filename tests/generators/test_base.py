@@ -35,3 +35,13 @@ def test_sampling_follows_its_seed(run):
 def test_bad_decoding_is_refused(decoding, message):
     with pytest.raises(UsageError, match=message):
         load_generator("seq2seq-qg", decoding=decoding)
+
+
+def test_pairs_come_before_the_rest_of_the_text_is_read_and_none_is_lost_between_blocks(monkeypatch):
+    generator, proposed = load_generator("direct-in"), []
+    propose = generator.propose
+    monkeypatch.setattr(generator, "propose", lambda passage: proposed.append(passage) or propose(passage) * 2)
+    pairs = generator.ask_all(facts(200, labelled=False))
+    first = next(pairs)
+    assert len(proposed) < 10
+    assert len(set(map(pair_key, everything := [first, *pairs]))) == len(everything) == 600

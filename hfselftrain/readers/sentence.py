@@ -11,7 +11,7 @@ from ..data.schema import Example, answer_spans, candidate_labels, candidate_spa
 from ..data.sentences import Span
 from ..metrics.answers import score_rankings
 from ..metrics.base import Evaluation
-from ..roles.base import Labels
+from ..roles.base import Labels, on_host
 from .base import Answer, Reader, Reading
 
 
@@ -27,7 +27,7 @@ class SentenceReader(Reader):
 
     def read(self, rows: Sequence[Example], top_k: int = 1, within: Sequence[Span] | None = None) -> list[Reading]:
         with self.inference():
-            all_logits = [logits.cpu().double() for logits in self.candidate_logits(rows)]
+            all_logits = [logits.double() for logits in on_host(self.candidate_logits(rows))]
         readings = []
         for index, (row, logits) in enumerate(zip(rows, all_logits, strict=True)):
             scored = zip(candidate_spans(row), logits.softmax(0).tolist(), strict=True)
@@ -41,10 +41,8 @@ class SentenceReader(Reader):
     def label_losses(self, rows: Sequence[Example], labels: Sequence[Labels]) -> list[Tensor]:
         """-log of the summed probability of the candidates that a label makes correct."""
         losses = []
-        for row, group, logits in zip(rows, labels, self.candidate_logits(rows), strict=True):
-            correct = torch.tensor(
-                [candidate_labels(with_answers(row, label)) for label in group], device=logits.device
-            )
+        for row, group, logits in zip(rows, labels, on_host(self.candidate_logits(rows)), strict=True):
+            correct = torch.tensor([candidate_labels(with_answers(row, label)) for label in group])
             losses.append(-torch.where(correct, logits.double().log_softmax(0), -torch.inf).logsumexp(-1))
         return losses
 

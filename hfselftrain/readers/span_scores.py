@@ -38,7 +38,7 @@ def answer_tokens(windows: Sequence[Sequence[Span | None]], answer: Span) -> dic
 @dataclass
 class ScoredWindow:
     tokens: list[Span | None]
-    logits: Tensor  # (tokens, 2): start and end
+    logits: Tensor  # (tokens, 2): start and end; on the host
     null_position: int
 
 
@@ -50,13 +50,13 @@ class SpanScores:
         longest = max(len(window.tokens) for window in windows)
         tokens = [[*window.tokens, *[None] * (longest - len(window.tokens))] for window in windows]
         logits = torch.nn.utils.rnn.pad_sequence([window.logits for window in windows], batch_first=True)
-        device, width = logits.device, min(max_tokens, longest)
-        edges = torch.tensor([[token or (-1, -1) for token in row] for row in tokens], device=device)
+        width = min(max_tokens, longest)
+        edges = torch.tensor([[token or (-1, -1) for token in row] for row in tokens])
         is_edge = [
             [[edge >= 0 and not splits_word(context, edge) for edge in token] for token in row]
             for row in edges.tolist()
         ]
-        logits = logits.masked_fill(~torch.tensor(is_edge, device=device), NO_SPAN)
+        logits = logits.masked_fill(~torch.tensor(is_edge), NO_SPAN)
 
         def by_length(values: Tensor, fill: float) -> Tensor:  # (windows, tokens) -> (windows, first token, length)
             return functional.pad(values, (0, width - 1), value=fill).unfold(1, width, 1)
@@ -92,5 +92,5 @@ class SpanScores:
     def of_candidates(self, candidates: Sequence[Span]) -> list[float]:
         """The score of the best span that starts in each."""
         starts, scores = self.starts[..., 0].flatten(), self.scores.amax(-1).flatten()
-        edges = torch.tensor(candidates, device=starts.device)  # (candidates, 2)
+        edges = torch.tensor(candidates)  # (candidates, 2)
         return torch.where((edges[:, :1] <= starts) & (starts < edges[:, 1:]), scores, NO_SPAN).amax(-1).tolist()

@@ -17,7 +17,7 @@ from ..data.splits import column
 from ..distributed import NUMBER, sharded_map
 from ..errors import UsageError
 from ..metrics.spans import word_f1
-from ..roles.base import Corpus, Feature, Labels
+from ..roles.base import Corpus, Feature, Labels, on_host
 from .base import Answer, Reading
 from .extractive import ExtractiveReader
 from .span_scores import ScoredWindow, SpanScores, answer_tokens
@@ -155,7 +155,7 @@ class WindowedReader(ExtractiveReader):
             block = rows[start : start + ROWS_AT_ONCE]
             groups = list(map(self.token_windows, block))
             windows = [window for group in groups for window in group]
-            logits = iter(self.run(windows, lambda inputs: self.window_logits(self.model, inputs)))
+            logits = iter(on_host(self.run(windows, lambda inputs: self.window_logits(self.model, inputs))))
             for row, group in zip(block, groups, strict=True):
                 scored = [
                     ScoredWindow(window["offsets"], next(logits)[: len(window["offsets"])], window["null"])

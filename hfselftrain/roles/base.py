@@ -120,23 +120,40 @@ class Role(ABC):
                 self.model.train(was_training)
 
     def on_device(self, batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        device = "cpu" if self.model is None else self.model.device
+        device = torch.device("cpu") if self.model is None else self.model.device
+        if device.type == "cuda":
+            return {name: tensor.pin_memory().to(device, non_blocking=True) for name, tensor in batch.items()}
         return {name: tensor.to(device) for name, tensor in batch.items()}
 
 
 def in_batches(
     items: Sequence[Item], lengths: Sequence[int], budget: int, run: Callable[[list[Item]], Sequence[Result] | Tensor]
 ) -> list[Any]:
-    """Run batches of like length and at most `budget` padded tokens; results come in the items' order."""
+    """Run batches of like length and at most `budget` padded tokens, halved when a GPU's memory runs out.
+
+    Results come in the items' order.
+    """
     order = sorted(range(len(items)), key=lambda index: -lengths[index])
     results: list[Any] = [None] * len(items)
     start = 0
     while start < len(order):
         batch = order[start : start + max(1, budget // max(1, lengths[order[start]]))]
-        for index, result in zip(batch, run([items[index] for index in batch]), strict=True):
+        try:
+            outputs = run([items[index] for index in batch])
+        except torch.OutOfMemoryError:
+            if len(batch) == 1:
+                raise
+            budget = len(batch) * lengths[order[start]] // 2
+            continue
+        for index, result in zip(batch, outputs, strict=True):
             results[index] = result
         start += len(batch)
     return results
+
+
+def on_host(tensors: Sequence[Tensor]) -> list[Tensor]:
+    """In one transfer: a GPU would wait for each. They may differ only in their first dimension."""
+    return list(torch.cat(list(tensors)).cpu().split(list(map(len, tensors)))) if tensors else []
 
 
 def pad(sequences: Sequence[Sequence[float]], value: int, left: bool = False) -> Tensor:

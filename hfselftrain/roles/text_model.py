@@ -127,7 +127,7 @@ class TextModelRole(PretrainedRole):
             elif scored:
                 steps = self.model.compute_transition_scores(output.sequences, output.scores, normalize_logits=True)
                 chances = steps.masked_fill(~is_written, 0).sum(-1).exp()
-            texts = (self.first_line(row[kept].tolist()) for row, kept in zip(ids, is_written, strict=True))
+            texts = (self.first_line(row[kept].tolist()) for row, kept in zip(ids.cpu(), is_written.cpu(), strict=True))
             written = list(map(Written, texts, chances.tolist()))
             return [written[start : start + count] for start in range(0, len(written), count)]
 

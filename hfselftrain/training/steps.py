@@ -49,6 +49,8 @@ def training_arguments(
         "use_cpu": not has_accelerator(),
         "bf16": bf16 and not fields.get("fp16"),
         "dataloader_pin_memory": torch.cuda.is_available(),
+        # With several processes, one that ran out of memory would leave the others waiting.
+        "auto_find_batch_size": has_accelerator() and processes().num_processes == 1,
         "train_sampling_strategy": "group_by_length",
         "logging_steps": 50,
         "ddp_find_unused_parameters": True,  # frozen embeddings get no gradient

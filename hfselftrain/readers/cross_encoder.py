@@ -17,7 +17,7 @@ NO_CANDIDATE = -1e9
 
 class CrossEncoderReader(EncoderReader, SentenceReader):
     lora_task = "SEQ_CLS"
-    default_options = {"max_length": 256, "max_wrong_candidates": 11}
+    default_options = {"max_length": 256, "max_wrong_candidates": 11, "frozen_layers": None}
     default_training = {
         "learning_rate": 3e-5,
         "num_train_epochs": 2,
@@ -37,7 +37,7 @@ class CrossEncoderReader(EncoderReader, SentenceReader):
     def candidate_logits(self, rows: Sequence[Example]) -> list[Tensor]:
         groups = list(map(self._candidate_windows, rows))
         windows = [window for group in groups for window in group]
-        scores = torch.stack(self.run(windows, lambda inputs: _relevance(self.model(**inputs).logits)))
+        scores = torch.stack(self.run(windows, lambda inputs: _relevance(self.model(**inputs).logits))).cpu()
         return [
             _best_window(part, torch.tensor([window["text"] for window in group]), len(candidate_spans(row)))
             for row, group, part in zip(rows, groups, scores.split(list(map(len, groups))), strict=True)

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..errors import UsageError
-from ..roles.base import Feature, in_batches, pad
-from ..roles.pretrained import PretrainedRole
+from ..roles.base import Corpus, Feature, in_batches, pad
+from ..roles.pretrained import BLOCK, PretrainedRole
 from .base import Reader
 
 TOKENS_PER_BATCH = 2048
@@ -25,6 +25,19 @@ class EncoderReader(PretrainedRole, Reader):
         self.tokenizer.truncation_side = "right"
         *_, head = (module for module in self.model.modules() if isinstance(module, nn.Linear))
         head.register_forward_hook(_in_fp32)
+        self.blocks = {
+            name: int(found[1]) for name, _ in self.model.named_parameters() if (found := BLOCK.search(name))
+        }
+        self.depth, frozen = len(set(self.blocks.values())), self.options["frozen_layers"]
+        if frozen is not None and not (type(frozen) is int and 0 <= frozen <= self.depth):
+            raise UsageError(f"reader.config.frozen_layers is {frozen!r}; it must be from 0 to {self.depth}")
+
+    def prepare(self, corpus: Corpus) -> None:
+        super().prepare(corpus)
+        if (frozen := self.options["frozen_layers"]) and self.lora is None:
+            for name, parameter in self.model.named_parameters():
+                if "embeddings" in name or self.blocks.get(name, frozen) < frozen:
+                    parameter.requires_grad_(False)
 
     def windows(self, question: str, texts: Sequence[str]) -> list[Feature]:
         """The question beside each text; a long text goes through windows that overlap by a third.

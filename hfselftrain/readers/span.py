@@ -21,6 +21,7 @@ class SpanReader(EncoderReader, WindowedReader):
         "max_empty_windows": 2,
         "null_threshold": None,
         "calibrate": True,
+        "frozen_layers": None,
     }
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
@@ -31,6 +32,10 @@ class SpanReader(EncoderReader, WindowedReader):
         shared = {"per_device_train_batch_size": 8, "warmup_steps": 0.1}
         self.default_training = {"learning_rate": rate, "num_train_epochs": epochs, **shared}
         self.default_update = {"learning_rate": 5e-5 if self.is_trained else 1.5e-4, "num_train_epochs": 1}
+        if self.is_trained:
+            self.default_update["per_device_train_batch_size"] = 16
+            if self.options["frozen_layers"] is None:
+                self.options["frozen_layers"] = self.depth // 3
 
     def model_class(self, config: PreTrainedConfig) -> Any:
         config.num_labels = 2

@@ -24,6 +24,7 @@ from .storage import loading
 logger = logging.getLogger(__name__)
 
 UNKNOWN_SHARE = 0.2
+BLOCK = re.compile(r"\.(\d+)\.")  # in a name, the number of its transformer block
 COMMON_OPTIONS = {"precision": "auto", "dropout": 0.0}
 DEFAULT_LORA = {"r": 16, "lora_alpha": 32}
 
@@ -87,6 +88,7 @@ class PretrainedRole(Role):
         return text if len(offsets) <= tokens else text[: offsets[tokens][0]]
 
     def prepare(self, corpus: Corpus) -> None:
+        super().prepare(corpus)
         if self.lora is None or not self.trainable or self.adapted is not None:
             return
         from peft import LoraConfig, get_peft_model  # slow to import
@@ -96,7 +98,7 @@ class PretrainedRole(Role):
         layers = {
             name: layer
             for name, layer in self.model.named_modules()
-            if isinstance(layer, torch.nn.Linear | Conv1D) and re.search(r"\.\d+\.", name)
+            if isinstance(layer, torch.nn.Linear | Conv1D) and BLOCK.search(name)
         }
         transposed = any(isinstance(layer, Conv1D) for layer in layers.values())
         defaults = {"task_type": self.lora_task, "target_modules": list(layers), "fan_in_fan_out": transposed}

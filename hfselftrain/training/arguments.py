@@ -11,7 +11,7 @@ from ..oracle.config import OracleConfig
 from ..reporting.hub import HubConfig
 
 Section = TypeVar("Section", OracleConfig, "LoopConfig", HubConfig)
-INITIAL_SIZE, PASSAGE_INITIAL_SIZE = 1000, 150  # a passage row holds several passages
+INITIAL_SIZE, PASSAGE_INITIAL_SIZE = 700, 150  # a passage row holds several passages
 INPUTS_FILE = "rounds/inputs.json"  # it marks a folder as a run
 # In a recipe, these stand under `data`.
 DATA_KEYS = ("dev_size", "train_share", "max_train", "max_unlabeled", "max_generator_test", "word_vectors")

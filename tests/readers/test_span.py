@@ -5,7 +5,7 @@ import random
 import pytest
 import torch
 
-from hfselftrain import load_reader
+from hfselftrain import UsageError, load_reader
 from hfselftrain.data.locating import splits_word
 from hfselftrain.data.schema import candidate_spans, make_example, to_dataset, with_answers
 from hfselftrain.data.sentences import Span
@@ -89,8 +89,20 @@ def test_it_learns_to_abstain_and_its_threshold_is_saved(tiny, tmp_path):
     assert reader.evaluate(to_dataset(rows))["avna"] == pytest.approx(400 / 6)
     reader.calibrate(to_dataset(rows))
     reader.save_pretrained(tmp_path)
-    assert load_reader(tmp_path).evaluate(to_dataset(rows)) == {"exact_match": 100, "f1": 100, "avna": 100, "count": 6}
+    perfect = dict.fromkeys(("exact_match", "f1", "avna", "answerable_f1"), 100)
+    assert load_reader(tmp_path).evaluate(to_dataset(rows)) == {**perfect, "count": 6}
     assert load_reader(tmp_path).answer("Why did it rain?", rows[0]["context"])["answer"] == ""
+
+
+def test_frozen_layers_stay_as_they_are(tiny, tmp_path):
+    reader = prepared(load_reader(tiny["qa"], config={"frozen_layers": 1}), facts(2))
+    before = {name: value.clone() for name, value in reader.model.named_parameters()}
+    fit(reader, rows_of(facts(2)), tmp_path, steps=2)
+    moved = {name for name, value in reader.model.named_parameters() if not value.equal(before[name])}
+    assert "qa_outputs.weight" in moved
+    assert not any("embeddings" in name or ".0." in name for name in moved)
+    with pytest.raises(UsageError, match="frozen_layers is 9"):
+        load_reader(tiny["qa"], config={"frozen_layers": 9})
 
 
 @pytest.mark.parametrize("seed", range(15))

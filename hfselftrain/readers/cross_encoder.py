@@ -51,11 +51,15 @@ class CrossEncoderReader(EncoderReader, SentenceReader):
         for answer, probability in teacher_answers(row):
             for index, candidate in enumerate(candidates):
                 shares[index] += probability * answer.overlaps(candidate)
+        labels = shares if any(shares) else list(map(float, candidate_labels(row)))
+        # Every window of a wrong candidate is wrong, so the one that is most like the question stands for them all.
+        wrong = {window["text"]: window for window in sorted(windows, key=_overlap) if not labels[window["text"]]}
+        windows = [window for window in windows if wrong.get(window["text"], window) is window]
         return [
             {
                 "input_ids": max((window["input_ids"] for window in windows), key=len),
                 "windows": [{**window, "offsets": None} for window in windows],
-                "labels": shares if any(shares) else list(map(float, candidate_labels(row))),
+                "labels": labels,
                 "soft": any(shares),
             }
         ]
@@ -83,6 +87,12 @@ class CrossEncoderReader(EncoderReader, SentenceReader):
 
     def _candidate_windows(self, row: Example) -> list[Feature]:
         return self.windows(row["question"], [span.of(row["context"]) for span in candidate_spans(row)])
+
+
+def _overlap(window: Feature) -> int:
+    """How many different tokens of the question stand in the text."""
+    tokens = list(zip(window["input_ids"], window["offsets"], strict=True))
+    return len({id for id, offsets in tokens if offsets} & {id for id, offsets in tokens if not offsets})
 
 
 def _relevance(logits: Tensor) -> Tensor:

@@ -47,6 +47,16 @@ def test_training_samples_wrong_candidates(tiny):
     assert 14 in slots
 
 
+def test_a_long_wrong_candidate_trains_through_the_window_most_like_the_question(tiny):
+    reader = load_reader(tiny["cross-encoder"], config={"max_length": 24})
+    filler = " ".join(TEXTS[:2] * 3)
+    context, spans = join_candidates([filler, f"{filler} {TEXTS[2]} {filler}"], " ")
+    (feature,) = reader.features(make_example(context, "Who found the map?", spans[:1], candidates=spans))
+    *correct, wrong = feature["windows"]
+    assert [window["text"] for window in correct] == [0] * len(reader.windows("Who found the map?", [filler]))
+    assert reader.tokenizer.decode(wrong["input_ids"]).count("found the map") == 2
+
+
 def test_reduced_precision_makes_no_ties(tiny):
     reader = load_reader(tiny["cross-encoder"], config={"precision": "bf16"})
     reader.model.classifier.bias.data += 100

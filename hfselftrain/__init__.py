@@ -8,7 +8,7 @@ from .registration import register_models_with_transformers
 
 if TYPE_CHECKING:
     from .data.loading import load_examples
-    from .generators.base import Generator
+    from .generators.base import Draft, Generator
     from .generators.loading import load_generator
     from .metrics.predictions import evaluate_predictions
     from .readers.base import Reader
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Draft",
     "Generator",
     "Reader",
     "SelfTrainer",
@@ -35,6 +36,7 @@ __all__ = [
 
 # Imported on first use, so that `hfselftrain --help` does not wait for torch.
 _MODULES = {
+    "Draft": "generators.base",
     "Generator": "generators.base",
     "Reader": "readers.base",
     "SelfTrainer": "training.trainer",

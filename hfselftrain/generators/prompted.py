@@ -46,6 +46,7 @@ class PromptedGenerator(Decodes, TextModelRole, Generator):
         "do_sample": False,
         "num_beams": 2,
         "length_penalty": 1.0,
+        "early_stopping": True,  # as CTranslate2 always does
         "min_new_tokens": 2,
         "max_new_tokens": 48,
         "no_repeat_ngram_size": 0,

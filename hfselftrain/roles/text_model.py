@@ -10,7 +10,14 @@ from typing import Any, ClassVar, NamedTuple
 import torch
 from torch import Tensor
 from torch.nn import functional
-from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, GenerationConfig, PreTrainedConfig
+from transformers import (
+    AutoModelForCausalLM,
+    AutoModelForSeq2SeqLM,
+    DynamicCache,
+    EncoderDecoderCache,
+    GenerationConfig,
+    PreTrainedConfig,
+)
 
 from ..data.sentences import Span
 from ..errors import UsageError, check_keys
@@ -27,6 +34,13 @@ ANSWER_PROMPT = "Answer the question with a phrase from the text.\n\nText: {pass
 class Written(NamedTuple):
     text: str
     probability: float  # NaN unless it was asked for
+
+
+class SharedSourceCache(EncoderDecoderCache):
+    """A prompt's beams all read the same source. Reordering its keys and values too would double a step's time."""
+
+    def reorder_cache(self, beam_idx: Any) -> None:
+        self.self_attention_cache.reorder_cache(beam_idx)
 
 
 class TextModelRole(PretrainedRole):
@@ -117,7 +131,8 @@ class TextModelRole(PretrainedRole):
         def write_batch(batch: list[list[int]]) -> list[list[Written]]:
             inputs = self.on_device(self._inputs(batch, left=self.is_causal))
             config.update(pad_token_id=self.pad_id, return_dict_in_generate=True, output_scores=scored)
-            output = self.model.generate(**inputs, generation_config=config)
+            cache = {} if self.is_causal else {"cache": SharedSourceCache(DynamicCache(), DynamicCache())}
+            output = self.model.generate(**inputs, **cache, generation_config=config)
             ids = output.sequences[:, inputs["input_ids"].shape[1] if self.is_causal else 1 :]  # (texts, steps)
             is_end = torch.isin(ids, torch.tensor(self.end_ids, device=ids.device))
             is_written = is_end.cumsum(-1) - is_end.long() == 0

@@ -19,11 +19,11 @@ from hfselftrain.data.schema import Example, iter_rows, make_example
 Passage = list[Example]
 
 
-def take_questions(passages: list[Passage], count: int) -> list[Example]:
-    """Remove whole passages from the list until they hold that many questions."""
+def take_questions(passages: list[Passage], count: int, per_passage: int | None) -> list[Example]:
+    """Remove whole passages from the list until they have given that many questions."""
     rows: list[Example] = []
     while len(rows) < count:
-        rows += passages.pop()
+        rows += passages.pop()[:per_passage]
     return rows
 
 
@@ -39,13 +39,14 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     for name, default in {"seed": 0, "train": 128, "dev": 64, "tuning": 600, "test": 1500}.items():
         parser.add_argument(f"--{name}", type=int, default=default, help=f"default: {default}")
+    parser.add_argument("--per-passage", type=int, help="at most this many test or tuning questions of one passage")
     options = parser.parse_args()
 
     by_passage = defaultdict(list)
     for row in iter_rows(load_examples(options.file)):
         by_passage[row["passage_id"]].append(row)
     passages = [by_passage[key] for key in sorted(by_passage)]  # ids are hashes, so this order is a fixed shuffle
-    parts = {name: take_questions(passages, getattr(options, name)) for name in ("test", "tuning")}
+    parts = {name: take_questions(passages, getattr(options, name), options.per_passage) for name in ("test", "tuning")}
     chance = random.Random(options.seed)
     chance.shuffle(passages)
     left = len(passages)

@@ -1,0 +1,183 @@
+"""Our speed against the tools that people use now, on the same inputs, models and threads.
+
+    python benchmarks/speed.py --data FOLDER [generate] [rank] [train]
+
+FOLDER holds xquad/xquad.en.json and wikiqa/WikiQA-{train.tsv.gz,test.tsv}. The sides take turns, and a time is the
+median of --runs. Models are loaded, and converted for CTranslate2, before the clock starts.
+"""
+
+import argparse
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import ctranslate2
+import datasets
+import torch
+from sentence_transformers import CrossEncoder
+from sentence_transformers.cross_encoder import CrossEncoderTrainer, CrossEncoderTrainingArguments
+from transformers import AutoModelForSeq2SeqLM, PrinterCallback, set_seed
+
+from hfselftrain import load_examples, load_generator, load_reader
+from hfselftrain.data.schema import Example, candidate_labels, candidate_spans, iter_rows
+from hfselftrain.distributed import supports_bf16
+from hfselftrain.generators.decoding import generation_config
+from hfselftrain.metrics.answers import score_rankings
+from hfselftrain.metrics.questions import asked_sentences, score_questions
+from hfselftrain.recipe.sections import DEFAULT_GENERATOR, DEFAULT_READERS
+from hfselftrain.training.steps import take_steps, training_arguments
+
+MINILM = DEFAULT_READERS["sentence"]
+DECODINGS = {"four beams": {"num_beams": 4}, "sampling": {"num_beams": 1, "do_sample": True}}
+PRECISIONS = ["fp32", "bf16"] if supports_bf16() else ["fp32"]
+
+
+def compare(work: str, sides: Mapping[str, Callable[[], Any]], score: Callable[[str, Any], float], runs: int) -> None:
+    """The first side is the peer."""
+    seconds: dict[str, list[float]] = {name: [] for name in sides}
+    results = {}
+    for _ in range(runs):
+        for name, side in sides.items():
+            set_seed(0)
+            began = time.perf_counter()
+            results[name] = side()
+            seconds[name].append(time.perf_counter() - began)
+    medians = {name: statistics.median(times) for name, times in seconds.items()}
+    for name, median in medians.items():
+        ratio = next(iter(medians.values())) / median
+        print(f"| {work} | {name} | {median:.1f} | {ratio:.2f} | {score(name, results[name]):.2f} |", flush=True)
+
+
+def generate(options: argparse.Namespace) -> None:
+    sources = asked_sentences(iter_rows(load_examples(options.data / "xquad/xquad.en.json")))
+    sources = sources[:: len(sources) // options.sentences][: options.sentences]
+    passages, spans = [source.row for source in sources], [source.source for source in sources]
+    plain, fast = (
+        load_generator(DEFAULT_GENERATOR, "sentence", config={"engine": engine})
+        for engine in ("transformers", "ctranslate2")
+    )
+    fast.draft(passages[:1], spans[:1], 1)
+    tokenizer, model = plain.tokenizer, AutoModelForSeq2SeqLM.from_pretrained(DEFAULT_GENERATOR, dtype=torch.float32)
+    translator = ctranslate2.Translator(fast.engine.converted, intra_threads=torch.get_num_threads())
+    prompts = [plain.prompt_ids("question", **plain._texts(*pair)) for pair in zip(passages, spans, strict=True)]
+
+    def one_by_one() -> list[str]:
+        config = generation_config(plain.decoding)
+        outputs = [model.generate(torch.tensor([ids]), generation_config=config)[0] for ids in prompts]
+        return tokenizer.batch_decode(outputs, skip_special_tokens=True)
+
+    def directly() -> list[str]:
+        decoding = plain.decoding
+        results = translator.translate_batch(
+            list(map(tokenizer.convert_ids_to_tokens, prompts)),
+            max_batch_size=32,
+            beam_size=decoding["num_beams"],
+            min_decoding_length=decoding["min_new_tokens"],
+            max_decoding_length=decoding["max_new_tokens"],
+            sampling_topk=decoding["top_k"] if decoding["do_sample"] else 1,
+            sampling_temperature=decoding["temperature"] if decoding["do_sample"] else 1,
+        )
+        return [tokenizer.decode(tokenizer.convert_tokens_to_ids(result.hypotheses[0])) for result in results]
+
+    def ours(generator: Any) -> list[str]:
+        return [drafts[0].question for drafts in generator.draft(passages, spans, 1)]
+
+    def bleu(_: str, questions: list[str]) -> float:
+        return score_questions(sources, questions, meteor=False).metrics["bleu4"]
+
+    for name, decoding in DECODINGS.items():
+        plain.set_decoding(decoding)
+        fast.set_decoding(decoding)
+        sides = {
+            "fp32 `generate()` for each": one_by_one,
+            "CTranslate2 int8": directly,
+            "ours, fast engine": partial(ours, fast),
+            "ours, without it": partial(ours, plain),
+        }
+        compare(f"{len(sources)} questions, {name}", sides, bleu, options.runs)
+
+
+def rank(options: argparse.Namespace) -> None:
+    rows = answerable(options.data / "wikiqa/WikiQA-test.tsv")
+    peer, reduced = CrossEncoder(MINILM), CrossEncoder(MINILM, model_kwargs={"dtype": torch.bfloat16})
+    sides = {"`CrossEncoder.predict`": partial(peer_scores, peer, rows)}
+    if supports_bf16():
+        sides["the same in bf16"] = partial(peer_scores, reduced, rows)
+    for precision in PRECISIONS:
+        sides[f"ours, {precision}"] = partial(our_scores, load_reader(MINILM, config={"precision": precision}), rows)
+    compare(f"ranking {len(pairs(rows))} pairs", sides, lambda _, scores: mean_precision(rows, scores), options.runs)
+
+
+def train(options: argparse.Namespace) -> None:
+    """One epoch over the same pairs; each side has its own default loss, batch size and learning rate."""
+    rows = answerable(options.data / "wikiqa/WikiQA-train.tsv.gz")[: options.questions]
+    test, folder = answerable(options.data / "wikiqa/WikiQA-test.tsv"), tempfile.TemporaryDirectory()
+    labels = [float(label) for row in rows for label in candidate_labels(row)]
+    questions, sentences = zip(*pairs(rows), strict=True)
+    table = datasets.Dataset.from_dict({"question": questions, "sentence": sentences, "label": labels})
+
+    def peer(models: list[CrossEncoder]) -> Callable[[], Any]:
+        model = models.pop()
+        settings = {"num_train_epochs": 1, "save_strategy": "no", "report_to": [], "disable_tqdm": True}
+        trainer = CrossEncoderTrainer(model, CrossEncoderTrainingArguments(folder.name, **settings), table)
+        trainer.remove_callback(PrinterCallback)
+        trainer.train()
+        return partial(peer_scores, model, test)
+
+    def ours(readers: list[Any], precision: str) -> Callable[[], Any]:
+        reader = readers.pop()
+        fields = {**reader.default_training, "num_train_epochs": 1, "report_to": [], "disable_tqdm": True}
+        features = [feature for row in rows for feature in reader.features(row)]
+        take_steps(reader, features, training_arguments(fields, folder.name, 0, "", precision == "bf16"), "")
+        return partial(our_scores, reader, test)
+
+    sides = {"`CrossEncoderTrainer`": partial(peer, [CrossEncoder(MINILM) for _ in range(options.runs)])}
+    for precision in PRECISIONS:
+        config = {"precision": precision, "max_wrong_candidates": len(labels)}
+        readers = [load_reader(MINILM, config=config) for _ in range(options.runs)]
+        sides[f"ours, {precision}"] = partial(ours, readers, precision)
+    compare(f"training on {len(labels)} pairs", sides, lambda _, scores: mean_precision(test, scores()), options.runs)
+
+
+def answerable(path: Path) -> list[Example]:
+    return [row for row in iter_rows(load_examples(path)) if row["answers"]["text"]]
+
+
+def pairs(rows: list[Example]) -> list[tuple[str, str]]:
+    return [(row["question"], span.of(row["context"])) for row in rows for span in candidate_spans(row)]
+
+
+def peer_scores(model: CrossEncoder, rows: list[Example]) -> list[list[float]]:
+    scores = iter(model.predict(pairs(rows)).tolist())
+    return [[next(scores) for _ in candidate_spans(row)] for row in rows]
+
+
+def our_scores(reader: Any, rows: list[Example]) -> list[list[float]]:
+    return [reading.candidate_scores for reading in reader.read(rows)]
+
+
+def mean_precision(rows: list[Example], scores: list[list[float]]) -> float:
+    return 100 * score_rankings(rows, [{"candidate_scores": own} for own in scores], "auto").metrics["map"]
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (generate, rank, train)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; default: all")
+    parser.add_argument("--data", type=Path, required=True)
+    for name, default in {"runs": 3, "sentences": 128, "questions": 150}.items():
+        parser.add_argument(f"--{name}", type=int, default=default, help=f"default: {default}")
+    options = parser.parse_args()
+    datasets.disable_progress_bars()
+    print(f"{torch.get_num_threads()} threads\n\n| work | side | seconds | times the peer | BLEU-4 or MAP |")
+    print("|---|---|---|---|---|")
+    for name in options.parts or parts:
+        parts[name](options)
+
+
+if __name__ == "__main__":
+    main()

@@ -73,6 +73,15 @@ def test_list_items_and_table_rows_are_sentences_of_the_paragraph_before(tmp_pat
     )
 
 
+def test_a_table_of_contents_is_left_out_and_counted_but_a_list_that_says_more_is_kept(tmp_path, caplog):
+    piers = ["North", "South", "East", "West", "Old"]
+    contents = "".join(f"- [{pier} pier](#{pier})\n  - [Fares](#fares)\n" for pier in piers)
+    hours = "".join(f"1. [{pier} pier](#{pier}) opens at six\n" for pier in piers)
+    (row,) = load(tmp_path, "a.md", f"{contents}\n# Hours\n\n{hours}")
+    assert sentences(row) == [f"{pier} pier opens at six" for pier in piers]
+    assert "lists of links, left out as navigation: 1" in caplog.text
+
+
 def test_chinese_is_unwrapped_without_spaces_and_split_into_sentences(tmp_path):
     (row,) = load(tmp_path, "a.txt", "他来了。她\n走了。")
     assert sentences(row) == ["他来了。", "她走了。"]

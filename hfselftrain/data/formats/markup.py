@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from ..files import read_text
 from ..passages import HEADING, ITEM, PARAGRAPH, Block
 from ..records import Origin
-from ..schema import Example
+from ..schema import Example, normalise
 from .text import document_examples
 
 NOT_CONTENT = (
@@ -22,6 +22,8 @@ KINDS = {
     **dict.fromkeys(["p", "div", "dt", "section", "article", "aside", "header", "blockquote", "caption"], PARAGRAPH),
     **dict.fromkeys(["details", "summary", "address", "table", "ul", "ol", "dl", "hr"], PARAGRAPH),
 }
+# A list or table with this many links, which make up this share of its letters, is a table of contents or an index.
+NAVIGATION_LINKS, NAVIGATION_SHARE = 5, 0.8
 FRONT_MATTER = re.compile(r"\A(---|\+\+\+)[ \t]*\n(?=[\w#-].*[:=])((?:.*\n)*?)\1[ \t]*(?:\n|\Z)")
 # Liquid and Jinja statements, and Hugo's shortcodes. "{{ name }}" stands for a word, so it stays.
 TEMPLATE_TAG = re.compile(r"\{\{[<%][^{}]*[>%]\}\}|\{%[^{}]*%\}")
@@ -31,7 +33,7 @@ CODE = re.compile(r"(```.*?```|`[^`\n]+`)", re.DOTALL)
 def read_html(path: str, origin: Origin) -> Iterator[Example]:
     page = BeautifulSoup(read_text(path), "html.parser")
     title = " ".join(page.title.get_text().split()) if page.title else ""
-    return document_examples(_blocks(page), origin, title)
+    return document_examples(_blocks(page, origin), origin, title)
 
 
 def read_markdown(path: str, origin: Origin) -> Iterator[Example]:
@@ -41,10 +43,17 @@ def read_markdown(path: str, origin: Origin) -> Iterator[Example]:
         text, title = text[front.end() :], named[2] if named else ""
     text = "".join(part if place % 2 else TEMPLATE_TAG.sub("", part) for place, part in enumerate(CODE.split(text)))
     page = BeautifulSoup(MarkdownIt("commonmark").enable("table").render(text), "html.parser")
-    return document_examples(_blocks(page), origin, title)
+    return document_examples(_blocks(page, origin), origin, title)
 
 
-def _blocks(page: BeautifulSoup) -> list[Block]:
+def _is_navigation(tag: Tag) -> bool:
+    if tag.name not in ("ul", "ol", "table") or len(links := tag.find_all("a", href=True)) < NAVIGATION_LINKS:
+        return False
+    linked = sum(len(normalise(link.get_text())) for link in links)
+    return linked >= NAVIGATION_SHARE * len(normalise(tag.get_text()))
+
+
+def _blocks(page: BeautifulSoup, origin: Origin) -> list[Block]:
     for tag in page.select(NOT_CONTENT):
         tag.extract()
     blocks, words = list[Block](), list[str]()
@@ -61,6 +70,9 @@ def _blocks(page: BeautifulSoup) -> list[Block]:
             close(kind)
         elif type(node) is NavigableString:  # its subclasses are comments and declarations
             words.append(str(node))
+        elif isinstance(node, Tag) and kind != ITEM and _is_navigation(node):
+            close(kind)
+            origin.notes["lists of links, left out as navigation"] += 1
         elif isinstance(node, Tag):
             if node.name in KINDS:
                 close(kind)

@@ -104,7 +104,7 @@ def build_parser() -> Parser:
         "--shortlist",
         type=positive,
         metavar="N",
-        help="with --question: read the N passages that BM25 ranks first (default: 10)",
+        help="with --question: read the N passages that BM25 ranks first (default: 10, or a passage reader's own)",
     )
 
     evaluate = command("evaluate", "score a model or its predictions on labelled data, as one JSON object")

@@ -23,7 +23,6 @@ from ..metrics.base import Evaluation
 from ..roles.base import Role
 
 VECTOR_SIZE = 256
-SHORTLIST = 10
 ANSWER_FEATURES = {
     "id": TEXT,
     "document": TEXT,
@@ -66,6 +65,7 @@ class Reader(Role):
     name = "reader"
     teaches_only = False  # true for a model that can label pairs, but not be the reader of a run
     can_abstain = False
+    shortlist = 10  # how many of BM25's first passages `search` reads
 
     @abstractmethod
     def read(self, rows: Sequence[Example], top_k: int = 1, within: Sequence[Span] | None = None) -> list[Reading]:
@@ -135,12 +135,16 @@ class Reader(Role):
         return self._answers(self._asked(load_examples(examples)))
 
     def search(
-        self, question: str, documents: Source | Sequence[Source] | Library, limit: int = 1, shortlist: int = SHORTLIST
+        self,
+        question: str,
+        documents: Source | Sequence[Source] | Library,
+        limit: int = 1,
+        shortlist: int | None = None,
     ) -> list[dict[str, Any]]:
         """The best answers to one question, each with its `context`, from the passages that BM25 ranks first."""
         _check_texts(question, [])
         library = documents if isinstance(documents, Library) else open_library(documents)
-        passages = library.shortlist(question, max(limit, shortlist))
+        passages = library.shortlist(question, max(limit, shortlist or self.shortlist))
         asked = [{**self._as_searched(row), "question": question} for row in iter_rows(passages)]
         answers = list(iter_rows(self._read_all(to_dataset(asked))))
         # One softmax over every passage's candidates: alone, a one-sentence passage would always be certain.

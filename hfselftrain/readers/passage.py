@@ -23,6 +23,7 @@ PASSAGE_OPTIONS = {"shortlist": 20, "negatives": 5}
 class PassageReader(SentenceReader):
     task = "passage"
     metric = "mrr"
+    shortlist, negatives = PASSAGE_OPTIONS["shortlist"], PASSAGE_OPTIONS["negatives"]
     passage_options: Mapping[str, int] = {}  # those that were given
     corpus: PassageCorpus | None = None
     known_answers: Mapping[str, set[str]] = {}
@@ -30,6 +31,7 @@ class PassageReader(SentenceReader):
     def set_passage_options(self, options: Mapping[str, Any]) -> None:
         check_options(options, PASSAGE_OPTIONS, "reader.config.")
         self.passage_options = dict(options)
+        self.shortlist, self.negatives = ({**PASSAGE_OPTIONS, **options}[key] for key in ("shortlist", "negatives"))
 
     def prepare(self, corpus: Corpus) -> None:
         super().prepare(corpus)
@@ -41,9 +43,9 @@ class PassageReader(SentenceReader):
     def pose(self, rows: Sequence[Example]) -> list[Example]:
         if self.corpus is None:
             raise UsageError("a passage reader needs its corpus first; call use_documents")
-        count = {**PASSAGE_OPTIONS, **self.passage_options}["negatives"]
         return [
-            self.corpus.with_rivals(row, count, self.known_answers.get(normalise(row["question"]), ())) for row in rows
+            self.corpus.with_rivals(row, self.negatives, self.known_answers.get(normalise(row["question"]), ()))
+            for row in rows
         ]
 
     def choices(self, text: str) -> list[Span]:
@@ -92,8 +94,7 @@ class PassageReader(SentenceReader):
     def _answers(self, dataset: Dataset) -> Dataset:
         """The best passage of the corpus; `passage_keys` names those that `candidate_scores` scores."""
         rows, corpus = list(iter_rows(dataset)), self._corpus_for(dataset)
-        size = {**PASSAGE_OPTIONS, **self.passage_options}["shortlist"]
-        shortlists = [corpus.index.shortlist(row["question"], size) for row in rows]
+        shortlists = [corpus.index.shortlist(row["question"], self.shortlist) for row in rows]
         answers = list(iter_rows(self._read_all(to_dataset(list(map(corpus.with_shortlist, rows, shortlists))))))
         for answer, places in zip(answers, shortlists, strict=True):
             best = corpus.passages[places[answer["candidate_scores"].index(max(answer["candidate_scores"]))]]

@@ -122,6 +122,16 @@ def test_a_positive_that_the_shortlist_missed_counts_as_missed():
     assert reader.baselines(test)["bm25"].metrics["mrr"] == 0.75
 
 
+@pytest.mark.parametrize("config", [{}, {"shortlist": 3}])
+def test_a_search_reads_as_many_passages_as_it_was_scored_with(config):
+    reader, documents = load_reader("word-count", "passage", config=config), facts(30, seed=2, labelled=False)
+    (answer,) = rows_of(reader.answer_all([to_dataset([labelled("Who sold it?", documents[0]["context"])]), documents]))
+    read, original = [], reader.read
+    reader.read = lambda rows: read.extend(rows) or original(rows)
+    reader.search("Who sold it?", documents)
+    assert len(read) == len(answer["candidate_scores"]) == config.get("shortlist", 20)
+
+
 def test_its_answer_in_a_text_is_a_paragraph():
     text = "Dogs ride. They are free.\n \nThe yard is near. It opens at six.\n"
     assert load_reader("word-count", "passage").answer("Is the yard open?", text)["answer"] == text[28:-1]

@@ -1,6 +1,7 @@
 """A cross-encoder, or any encoder with a new head, that scores each candidate beside the question."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from .encoder import TOKENS_PER_BATCH, EncoderReader
 from .sentence import SentenceReader, correct_and_sampled
 
 NO_CANDIDATE = -1e9
+FIRST_TOKEN_MODELS = ("bert", "electra", "roberta", "xlm-roberta")  # built alike, and their heads read only that token
 
 
 class CrossEncoderReader(EncoderReader, SentenceReader):
@@ -37,7 +39,8 @@ class CrossEncoderReader(EncoderReader, SentenceReader):
     def candidate_logits(self, rows: Sequence[Example]) -> list[Tensor]:
         groups = list(map(self._candidate_windows, rows))
         windows = [window for group in groups for window in group]
-        scores = torch.stack(self.run(windows, lambda inputs: _relevance(self.model(**inputs).logits))).cpu()
+        with self._first_token_only():
+            scores = torch.stack(self.run(windows, lambda inputs: _relevance(self.model(**inputs).logits))).cpu()
         return [
             _best_window(part, torch.tensor([window["text"] for window in group]), len(candidate_spans(row)))
             for row, group, part in zip(rows, groups, scores.split(list(map(len, groups))), strict=True)
@@ -79,11 +82,19 @@ class CrossEncoderReader(EncoderReader, SentenceReader):
     def batch_loss(self, model: nn.Module, batch: dict[str, Tensor]) -> Tensor:
         inputs = dict(batch)
         slots, labels, soft = (inputs.pop(name) for name in ("slots", "labels", "soft"))
-        scores = torch.cat([_relevance(model(**part).logits) for part in _by_length(inputs)])
+        with self._first_token_only():
+            scores = torch.cat([_relevance(model(**part).logits) for part in _by_length(inputs)])
         chances = _best_window(scores, slots, labels.numel()).view_as(labels).log_softmax(-1)  # (rows, candidates)
         any_correct = chances.masked_fill(labels == 0, NO_CANDIDATE).logsumexp(-1)
         like_teacher = (labels * chances).sum(-1) / labels.sum(-1)
         return -torch.where(soft, like_teacher, any_correct).mean()
+
+    def _first_token_only(self) -> AbstractContextManager[Any]:
+        """While this is open, the last block drops the other tokens after attention: an eighth of MiniLM's work."""
+        if self.model.config.model_type not in FIRST_TOKEN_MODELS or self.model.is_activation_checkpointing:
+            return nullcontext()  # checkpointing would run the block again, whole, after this has closed
+        after_attention = self.model.base_model.encoder.layer[-1].attention.output
+        return after_attention.register_forward_pre_hook(lambda _, states: tuple(state[:, :1] for state in states))
 
     def _candidate_windows(self, row: Example) -> list[Feature]:
         return self.windows(row["question"], [span.of(row["context"]) for span in candidate_spans(row)])

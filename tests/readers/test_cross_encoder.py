@@ -1,10 +1,13 @@
 import pytest
 import torch
 from sentence_transformers import CrossEncoder
+from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 from hfselftrain import load_reader
 from hfselftrain.data.schema import candidate_spans, join_candidates, make_example
+from hfselftrain.readers.cross_encoder import FIRST_TOKEN_MODELS
 from tests.support import FP32, facts, fit, prepared, rows_of
+from tests.tiny_models import SIZES
 
 TEXTS = ["Ada built the boat.", "Hugo sold it in 1900.", "Kira found the map."]
 
@@ -37,6 +40,27 @@ def test_training_losses_with_hard_and_soft_labels(tiny):
     expected = -(chances[:2].logsumexp(0) + 0.75 * chances[0] + 0.25 * chances[2]) / 2
     batch = reader.collate(reader.features(hard) + reader.features(soft))
     torch.testing.assert_close(reader.batch_loss(reader.model, batch), expected)
+
+
+@pytest.mark.parametrize("checkpointing", [False, True])
+@pytest.mark.parametrize("kind", FIRST_TOKEN_MODELS)
+def test_dropping_tokens_in_the_last_block_keeps_scores_and_gradients(tiny, tmp_path, kind, checkpointing):
+    tokenizer = AutoTokenizer.from_pretrained(tiny["encoder"])
+    config = AutoConfig.for_model(kind, vocab_size=len(tokenizer), num_labels=1, initializer_range=0.1, **SIZES)
+    for part in (AutoModelForSequenceClassification.from_config(config), tokenizer):
+        part.save_pretrained(tmp_path)
+    reader = load_reader(str(tmp_path), "sentence", config=FP32)
+    context, spans = join_candidates(TEXTS, " ")
+    row, model = make_example(context, "Who?", spans[:1]), reader.model.train()
+    if checkpointing:
+        model.activation_checkpointing_enable()
+    whole = model(**reader.inputs(reader.windows("Who?", TEXTS))).logits[:, 0]
+    expected = torch.autograd.grad(-whole.log_softmax(0)[0], list(model.parameters()))
+    loss = reader.batch_loss(model, reader.collate(reader.features(row)))
+    torch.testing.assert_close(torch.autograd.grad(loss, list(model.parameters())), expected)
+    torch.testing.assert_close(reader.candidate_logits([row])[0], whole)
+    states = model(**reader.inputs(reader.windows("Who?", TEXTS)), output_hidden_states=True).hidden_states
+    assert states[-1].shape == states[0].shape
 
 
 def test_training_samples_wrong_candidates(tiny):

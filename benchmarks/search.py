@@ -1,0 +1,51 @@
+"""How long `answer --question` takes over 20,000 passages in 2,000 files, once its model has loaded.
+
+    python benchmarks/search.py --data FOLDER
+
+FOLDER holds wikipedia/first-paragraphs.jsonl.gz and xquad/xquad.en.json. Each time includes checking every file for
+changes and opening the cached index.
+"""
+
+import argparse
+import os
+import statistics
+import tempfile
+import time
+from itertools import cycle, islice
+from pathlib import Path
+
+FILES, PASSAGES_PER_FILE, QUESTIONS = 2000, 10, 10
+
+
+def main(data: Path, folder: Path) -> None:
+    os.environ["HF_ASSETS_CACHE"] = str(folder / "cache")  # read on import; the user's own cache stays as it is
+    from hfselftrain import load_examples, load_reader
+    from hfselftrain.data.files import read_json
+    from hfselftrain.data.library import open_library
+    from hfselftrain.recipe.sections import DEFAULT_READERS
+
+    records = read_json(str(data / "wikipedia/first-paragraphs.jsonl.gz"))
+    texts = (f"This is entry {number}. {record.fields['text']}" for number, record in enumerate(cycle(records)))
+    (documents := folder / "documents").mkdir()
+    for number in range(FILES):
+        (documents / f"{number}.txt").write_text("\n\n".join(islice(texts, PASSAGES_PER_FILE)), encoding="utf-8")
+    questions = list(load_examples(data / "xquad/xquad.en.json")["question"])
+
+    began = time.perf_counter()
+    count = len(open_library(documents).passages)
+    print(f"Indexing {count:,} passages: {time.perf_counter() - began:.0f} s\n")
+    print("| task | median seconds | slowest |\n|---|---|---|")
+    for task, model in DEFAULT_READERS.items():
+        reader, seconds = load_reader(model, task), []
+        for question in questions[:: len(questions) // QUESTIONS]:
+            began = time.perf_counter()
+            reader.search(question, documents)
+            seconds.append(time.perf_counter() - began)
+        print(f"| `{task}` | {statistics.median(seconds):.1f} | {max(seconds):.1f} |", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--data", type=Path, required=True)
+    with tempfile.TemporaryDirectory() as temporary:
+        main(parser.parse_args().data, Path(temporary))

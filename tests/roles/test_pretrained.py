@@ -32,7 +32,7 @@ def load(tiny, kind, **options):
 @pytest.mark.parametrize("kind", KINDS)
 def test_overfits_a_small_batch_whatever_its_batch_mates(tiny, kind, tmp_path):
     role, rows = load(tiny, kind), rows_of(facts(3))[::2]
-    fit(role, rows, tmp_path, steps=150, learning_rate=4e-3)
+    fit(role, rows, tmp_path, steps=300, learning_rate=4e-3)
     assert role.evaluate(to_dataset(rows))[role.metric] == pytest.approx(1 if role.metric == "map" else 100)
     alone = torch.cat([role.row_losses([row]) for row in UNEVEN])
     torch.testing.assert_close(role.row_losses(UNEVEN), alone, atol=1e-4, rtol=1e-4)

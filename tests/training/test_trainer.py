@@ -108,10 +108,9 @@ def test_the_oracle_picks_the_easiest_or_the_hardest(tmp_path, order, sign):
     ],
 )
 def test_the_loop_stops_when_dev_stops_rising(tmp_path, loop, last_round):
-    reader = with_dev_scores(load_reader("word-count"), [1, 2, 3, 3, 2, 1])
-    trainer = rule_trainer(tmp_path, reader, loop={"growth": 1, "max_rounds": 5, **loop})
-    with_dev_scores(trainer.generator, [1, 2, 1, 1, 1, 1])
-    metrics = trainer.train()
+    reader = with_dev_scores(tiny_reader(), [1, 2, 3, 3, 2, 1])
+    generator = with_dev_scores(tiny_generator(), [1, 2, 1, 1, 1, 1])
+    metrics = tiny_trainer(tmp_path, reader, generator, loop={"growth": 1, "max_rounds": 5, **loop}).train()
     assert metrics["rounds"][-1]["round"] == last_round
     assert (metrics["reader"]["best_round"], metrics["generator"]["best_round"]) == (2, 1)
 

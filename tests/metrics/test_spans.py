@@ -27,6 +27,6 @@ def test_squad_2_definitions(prediction, references, expected):
 def test_always_abstaining_on_squad_2():
     examples = load_examples(real("squad/dev-v2.0.json.gz"))
     nothing = dict.fromkeys(examples["id"], "")
-    expected = {"exact_match": 50.07, "f1": 50.07, "avna": 50.07, "count": 11873}
+    expected = {"exact_match": 50.07, "f1": 50.07, "avna": 50.07, "answerable_f1": 0, "count": 11873}
     assert evaluate_predictions(examples, nothing) == pytest.approx(expected, abs=0.005)
     assert evaluate_predictions(examples, nothing, questions="answerable")["count"] == 5928

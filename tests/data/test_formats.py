@@ -80,6 +80,11 @@ def test_good_offsets_are_kept_and_bad_ones_moved(tmp_path, context, answer, sta
     assert row["answers"] == {"text": [answer["text"].strip()], "answer_start": [start]}
 
 
+def test_white_space_around_a_question_does_not_count_towards_its_limit(tmp_path):
+    (row,) = load(tmp_path, "a.json", json.dumps(squad({"question": " " * 25_000 + "Who? ", "answers": []})))
+    assert row["question"] == "Who?"
+
+
 def test_a_dataset_in_the_hubs_squad_layout():
     row = {"id": "a", "title": "T", "context": CONTEXT, "question": "Who won?"}
     dataset = load_examples(Dataset.from_list([{**row, "answers": {"text": ["Ada"], "answer_start": [0]}}]))
@@ -191,6 +196,7 @@ def test_bad_input_is_named(tmp_path, name, content, message):
         ("trecqa/test.csv", 95, 1517),
         ("msmarco/train_v1.1.sample.jsonl.gz", 250, None),
         ("msmarco/train_v2.1.sample.jsonl.gz", 500, None),
+        ("squad/train-v1.1.json.xz", 87599, None),
         ("squad/dev-v2.0.json.gz", 11873, None),
         ("covidqa/200423_covidQA.json.gz", 1380, None),
     ],

@@ -39,11 +39,12 @@ def read(records: Iterable[Record], origin: Origin) -> Iterator[Example]:
 
 
 def context_of(record: Record) -> str:
-    return _text(record, "context", MAX_CONTEXT_CHARACTERS)
+    return _checked(record, "context", record.get("context", str, ""), MAX_CONTEXT_CHARACTERS)
 
 
 def question_of(record: Record) -> str:
-    return _text(record, "question", MAX_QUESTION_CHARACTERS).strip()
+    # Trimmed first: one of SQuAD's has 25,000 spaces before it.
+    return _checked(record, "question", record.get("question", str, "").strip(), MAX_QUESTION_CHARACTERS)
 
 
 def answers_of(record: Record, context: str, origin: Origin) -> list[Span]:
@@ -62,8 +63,7 @@ def _without_context(record: Record, names: dict[str, str]) -> Example:
     return {**row, "unplaced": record.place}
 
 
-def _text(record: Record, key: str, limit: int) -> str:
-    text = record.get(key, str, "")
+def _checked(record: Record, key: str, text: str, limit: int) -> str:
     if not text.strip():
         raise record.error(f"the {key} is empty")
     if len(text) > limit:

@@ -15,7 +15,7 @@ from ..data.schema import Example, iter_rows
 from ..distributed import supports_bf16
 from ..errors import UsageError
 from ..readers.base import Reader
-from ..roles.base import Role
+from ..roles.base import Feature, Role
 from ..seeds import derive_seed
 from .arguments import LoopConfig
 from .cache import Entry, SharedCache
@@ -202,17 +202,21 @@ class Learner:
         arguments = self._arguments(round, stage, {} if steps is None else {"max_steps": steps})
         if arguments.max_steps <= 0 and not arguments.num_train_epochs:
             return 0
-        features = [feature for row in rows for feature in self.role.features(row)]
+        features = self._features(rows)
         if not features:
             return 0
-        dev_features = None
-        if arguments.eval_strategy != "no":
-            dev_features = [feature for row in self._posed_dev() for feature in self.role.features(row)]
+        dev_features = None if arguments.eval_strategy == "no" else self._features(self._posed_dev())
         description = f"{label} {round}, {self.role.name}{', on gold' if stage else ''}"
         self.checked, self.role.is_trained = None, True
         tracking = TrackStage(self.tracker, list(arguments.report_to or ()), self.curve)
         arguments.report_to = []
         return take_steps(self.role, features, arguments, description, [*self.callbacks, tracking], dev_features)
+
+    def _features(self, rows: Iterable[Example]) -> list[Feature]:
+        """In the rows' order, but made passage by passage, so that each passage is split into words once."""
+        by_passage = sorted(enumerate(rows), key=lambda entry: entry[1]["passage_id"])
+        groups = {place: self.role.features(row) for place, row in by_passage}
+        return [feature for place in range(len(groups)) for feature in groups[place]]
 
     def _arguments(self, round: int, stage: int = 0, fixed: Mapping[str, Any] | None = None) -> TrainingArguments:
         fields = {**self.training, **(self.update if round else {}), **(fixed or {})}

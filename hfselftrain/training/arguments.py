@@ -37,6 +37,7 @@ class LoopConfig:
     soft_labels: int = 16
     min_teacher_probability: float = 0.0
     keep_picks: bool = False
+    keep_repeats: bool = False
     end_on_gold: bool = False
     start_share: float = 0.0
     unanswerable: float | str = 0.0

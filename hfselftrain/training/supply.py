@@ -47,7 +47,7 @@ class Supply:
     ) -> None:
         self.reader, self.generator, self.teacher, self.args, self.folder = reader, generator, teacher, args, folder
         self.splits, self.cache = splits, cache
-        self.pool = CandidatePool(splits.unlabeled, iter_rows(splits.train), args.seed)
+        self.pool = CandidatePool(splits.unlabeled, iter_rows(splits.train), args.seed, args.loop.keep_repeats)
         self.questions = column(splits.train, "question")  # all that have been trained on
 
     def make_dev(self) -> Dataset:
@@ -125,7 +125,8 @@ class Supply:
                 return pool.generate(self.generator, wanted, loop.questions_per_source, round)
 
         def inputs() -> Iterable[Any]:
-            return wanted, samples, loop.questions_per_source, pool.position, pool.queue, sorted(pool.known)
+            settings = wanted, samples, loop.questions_per_source, loop.keep_repeats
+            return *settings, pool.position, pool.queue, sorted(pool.known)
 
         rows, done = self._rows_stage(round, "generate", self.generator, inputs, generate)
         rows, counts, seconds = self.reader.pose(rows), dict(done["counts"]), {"generate": done["seconds"]}

@@ -4,7 +4,7 @@ output_dir: runs/squad2-table
 reference: full
 grid: {reader.config.rnn: [lstm, gru]}
 arms:
-  full: {role: reader}
+  full: {role: reader, data.train_share: 1.0}  # the same data as full-cloze, so that they share round 0
   half: {role: reader, recipe: squad2/lstm-half}
   half-cloze: {role: reader, recipe: squad2/lstm-half-cloze}
   full-cloze: {role: reader, recipe: squad2/lstm-full-cloze}

@@ -1,5 +1,6 @@
 """The command line. Nothing slow is imported until a command needs it."""
 
+import gc
 import logging
 import os
 import sys
@@ -12,6 +13,7 @@ from .parser import parse_arguments
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command. A user's mistake is one message on standard error, and exit status 2."""
+    gc.set_threshold(100_000)  # at the usual 700, a sixth of the time to prepare a large data set goes to collecting
     logger = logging.getLogger("hfselftrain")
     handler, level = logging.StreamHandler(), logger.level
     logger.addHandler(handler)

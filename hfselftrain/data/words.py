@@ -1,10 +1,12 @@
 """The paper's preprocessing: lower-cased word tokens equal to NLTK's, built from `tokenizers` parts."""
 
+import sys
+from array import array
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
 from bm25s.stopwords import STOPWORDS_EN_PLUS
-from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
+from tokenizers import PreTokenizedString, Regex, Tokenizer, models, normalizers, pre_tokenizers
 
 from .sentences import Span, split_sentences
 
@@ -49,19 +51,24 @@ def _plain_tokenizer() -> Tokenizer:
     return word_tokenizer()
 
 
-@lru_cache(maxsize=4096)  # a passage's questions come one after another
+@lru_cache(maxsize=2**18)  # a run reads its sentences for each vocabulary and each stage; this holds all of SQuAD
+def _split_sentence(sentence: str) -> tuple[tuple[str, ...], array]:
+    """Its words, and their starts and ends in turn."""
+    tokenizer, parts = _plain_tokenizer(), PreTokenizedString(sentence)
+    parts.normalize(tokenizer.normalizer.normalize)
+    tokenizer.pre_tokenizer.pre_tokenize(parts)
+    splits = parts.get_splits()
+    return tuple(sys.intern(word) for word, _, _ in splits), array("I", [at for _, span, _ in splits for at in span])
+
+
+@lru_cache(maxsize=64)  # a passage's questions come one after another
 def split_words(text: str) -> tuple[str, ...]:
     """The lower-cased words of a text, sentence by sentence, as `nltk.word_tokenize` goes."""
-    tokenizer = _plain_tokenizer()
-    sentences = (tokenizer.normalizer.normalize_str(span.of(text)) for span in split_sentences(text))
-    return tuple(word for sentence in sentences for word, _ in tokenizer.pre_tokenizer.pre_tokenize_str(sentence))
+    return tuple(word for span in split_sentences(text) for word in _split_sentence(span.of(text))[0])
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=64)
 def word_spans(text: str) -> tuple[Span, ...]:
     """Where each of `split_words(text)` lies in the text."""
-    return tuple(
-        Span(sentence.start + start, sentence.start + end)
-        for sentence in split_sentences(text)
-        for start, end in _plain_tokenizer().encode(sentence.of(text)).offsets
-    )
+    edges = [span.start + edge for span in split_sentences(text) for edge in _split_sentence(span.of(text))[1]]
+    return tuple(map(Span, edges[::2], edges[1::2]))

@@ -11,6 +11,7 @@ from transformers import GenerationConfig
 
 from ..errors import UsageError, check_choice
 from .pretrained import PretrainedRole, quietly
+from .t5_search import Texts
 
 FAST, PLAIN = "ctranslate2", "transformers"
 MODEL_TYPES = ("t5", "gpt2", "llama")  # those that the tests hold against `generate()`
@@ -33,11 +34,6 @@ def choose_engine(wanted: str, role: PretrainedRole) -> str:
     return PLAIN
 
 
-def can_decode(config: GenerationConfig) -> bool:
-    """CTranslate2 has no beam search that samples."""
-    return not (config.do_sample and (config.num_beams or 1) > 1)
-
-
 class FastEngine:
     """It follows the role's weights: after they change, the next call converts them again."""
 
@@ -47,8 +43,7 @@ class FastEngine:
         self.converted = os.path.join(self.folder.name, "converted")
         self.checksum: list[float] = []
 
-    def write(self, prompts: Sequence[list[int]], config: GenerationConfig) -> list[list[tuple[list[int], float]]]:
-        """For each prompt, the token ids and the score of each text that the config returns."""
+    def write(self, prompts: Sequence[list[int]], config: GenerationConfig) -> Texts:
         import ctranslate2
 
         self._follow_weights()

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 import torch
 from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig
+from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 from transformers.utils import logging as transformers_logging
 
@@ -159,6 +160,9 @@ class PretrainedRole(Role):
             ignore_mismatched_sizes=True,
             output_loading_info=True,
         )
+        for module in list(self.model.modules()):
+            if isinstance(getattr(module, "act", None), NewGELUActivation):  # the same formula in one pass, not eight
+                module.act = torch.nn.GELU("tanh")
         self.is_trained = not (report["missing_keys"] or report["mismatched_keys"])
 
 

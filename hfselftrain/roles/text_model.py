@@ -4,7 +4,7 @@ import math
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, NamedTuple
 
 import torch
@@ -22,8 +22,9 @@ from transformers import (
 from ..data.sentences import Span
 from ..errors import UsageError, check_keys
 from .base import Feature, in_batches, pad
-from .engine import FAST, PLAIN, FastEngine, can_decode, choose_engine
+from .engine import FAST, PLAIN, FastEngine, choose_engine
 from .pretrained import PretrainedRole
+from .t5_search import Texts, write_with_t5
 
 IGNORED_LABEL = -100
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -121,35 +122,23 @@ class TextModelRole(PretrainedRole):
 
         `scored` is for a search that does not sample and has no length penalty.
         """
-        if self.engine is not None and can_decode(config):
-            return [
-                [Written(self.first_line(ids), math.exp(score) if scored else math.nan) for ids, score in group]
-                for group in self.engine.write(prompts, config)
-            ]
-        count = config.num_return_sequences or 1
-
-        def write_batch(batch: list[list[int]]) -> list[list[Written]]:
-            inputs = self.on_device(self._inputs(batch, left=self.is_causal))
-            config.update(pad_token_id=self.pad_id, return_dict_in_generate=True, output_scores=scored)
-            cache = {} if self.is_causal else {"cache": SharedSourceCache(DynamicCache(), DynamicCache())}
-            output = self.model.generate(**inputs, **cache, generation_config=config)
-            ids = output.sequences[:, inputs["input_ids"].shape[1] if self.is_causal else 1 :]  # (texts, steps)
-            is_end = torch.isin(ids, torch.tensor(self.end_ids, device=ids.device))
-            is_written = is_end.cumsum(-1) - is_end.long() == 0
-            chances = torch.full((len(ids),), torch.nan)
-            if scored and (config.num_beams or 1) > 1:
-                chances = output.sequences_scores.exp()
-            elif scored:
-                steps = self.model.compute_transition_scores(output.sequences, output.scores, normalize_logits=True)
-                chances = steps.masked_fill(~is_written, 0).sum(-1).exp()
-            texts = (self.first_line(row[kept].tolist()) for row, kept in zip(ids.cpu(), is_written.cpu(), strict=True))
-            written = list(map(Written, texts, chances.tolist()))
-            return [written[start : start + count] for start in range(0, len(written), count)]
-
-        lengths = [len(prompt) + config.max_new_tokens for prompt in prompts]
-        budget = TOKENS_PER_BATCH // (2 if self.model.device.type == "cpu" else 1) // max(count, config.num_beams or 1)
-        with self.inference():
-            return in_batches(prompts, lengths, budget, write_batch)
+        is_plain_search = not (config.do_sample and (config.num_beams or 1) > 1)  # only generate() samples with beams
+        if self.engine is not None and is_plain_search:
+            texts = self.engine.write(prompts, config)
+        else:
+            width = max(config.num_return_sequences or 1, config.num_beams or 1)
+            if self.model.config.model_type == "t5" and is_plain_search:
+                write_batch, copies = partial(write_with_t5, self.model, config=config), 1
+            else:
+                write_batch, copies = partial(self._generate, config=config, scored=scored), width
+            lengths = [copies * len(prompt) + width * config.max_new_tokens for prompt in prompts]
+            budget = TOKENS_PER_BATCH // 2 if self.model.device.type == "cpu" else 4 * TOKENS_PER_BATCH
+            with self.inference():
+                texts = in_batches(prompts, lengths, budget, write_batch)
+        return [
+            [Written(self.first_line(ids), math.exp(score) if scored else math.nan) for ids, score in group]
+            for group in texts
+        ]
 
     def first_line(self, ids: list[int]) -> str:
         return self.tokenizer.decode(ids, skip_special_tokens=True).strip().split("\n")[0].strip()
@@ -165,6 +154,24 @@ class TextModelRole(PretrainedRole):
     def stored_settings(self) -> dict[str, Any]:
         config = {key: value for key, value in self.given.items() if key != "engine"}  # that belongs to the machine
         return {**super().stored_settings(), "config": config, "prompts": self.prompts}
+
+    def _generate(self, prompts: list[list[int]], config: GenerationConfig, scored: bool) -> Texts:
+        inputs, count = self.on_device(self._inputs(prompts, left=self.is_causal)), config.num_return_sequences or 1
+        config.update(pad_token_id=self.pad_id, return_dict_in_generate=True, output_scores=scored)
+        cache = {} if self.is_causal else {"cache": SharedSourceCache(DynamicCache(), DynamicCache())}
+        output = self.model.generate(**inputs, **cache, generation_config=config)
+        ids = output.sequences[:, inputs["input_ids"].shape[1] if self.is_causal else 1 :]  # (texts, steps)
+        is_end = torch.isin(ids, torch.tensor(self.end_ids, device=ids.device))
+        is_written = is_end.cumsum(-1) - is_end.long() == 0
+        scores = torch.full((len(ids),), torch.nan)
+        if scored and (config.num_beams or 1) > 1:
+            scores = output.sequences_scores
+        elif scored:
+            steps = self.model.compute_transition_scores(output.sequences, output.scores, normalize_logits=True)
+            scores = steps.masked_fill(~is_written, 0).sum(-1)
+        written = (row[kept].tolist() for row, kept in zip(ids.cpu(), is_written.cpu(), strict=True))
+        texts = list(zip(written, scores.tolist(), strict=True))
+        return [texts[start : start + count] for start in range(0, len(texts), count)]
 
     def _start_engine(self, wanted: str) -> None:
         self.engine = FastEngine(self) if choose_engine(wanted, self) == FAST else None

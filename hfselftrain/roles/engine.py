@@ -1,9 +1,11 @@
 """Fast decoding on a processor: an int8 copy of a text model in CTranslate2."""
 
+import math
 import os
 import tempfile
 from collections.abc import Sequence
 from importlib.util import find_spec
+from itertools import zip_longest
 from typing import Any
 
 import torch
@@ -15,7 +17,7 @@ from .t5_search import Texts
 
 FAST, PLAIN = "ctranslate2", "transformers"
 MODEL_TYPES = ("t5", "gpt2", "llama")  # those that the tests hold against `generate()`
-TEXTS_PER_BATCH = 64
+PROMPTS_PER_BATCH = 16  # with more, the encoder falls out of the processor's cache
 
 
 def choose_engine(wanted: str, role: PretrainedRole) -> str:
@@ -43,7 +45,7 @@ class FastEngine:
         self.converted = os.path.join(self.folder.name, "converted")
         self.checksum: list[float] = []
 
-    def write(self, prompts: Sequence[list[int]], config: GenerationConfig) -> Texts:
+    def write(self, prompts: Sequence[list[int]], config: GenerationConfig, scored: bool) -> Texts:
         import ctranslate2
 
         self._follow_weights()
@@ -52,11 +54,11 @@ class FastEngine:
         options: dict[str, Any] = {
             "beam_size": config.num_beams or 1,
             "num_hypotheses": count,
-            "max_batch_size": max(1, TEXTS_PER_BATCH // max(count, config.num_beams or 1)),
+            "max_batch_size": PROMPTS_PER_BATCH,
             "length_penalty": 1.0 if config.length_penalty is None else config.length_penalty,
             "repetition_penalty": config.repetition_penalty or 1.0,
             "no_repeat_ngram_size": config.no_repeat_ngram_size or 0,
-            "return_scores": True,
+            "return_scores": scored,
             "end_token": self.role.end_ids or None,
         }
         if config.do_sample:
@@ -68,23 +70,28 @@ class FastEngine:
         # A worker thread reads the seed only once, so each call starts its own worker.
         ctranslate2.set_random_seed(int(torch.randint(2**31, ())))
         least, most, threads = config.min_new_tokens or 0, config.max_new_tokens, torch.get_num_threads()
+        # A batch for each thread is faster, but samples would depend on which thread took which batch.
+        workers = 1 if config.do_sample else max(1, min(threads, len(prompts) // PROMPTS_PER_BATCH))
+        machine = {"inter_threads": workers, "intra_threads": threads // workers}
         if self.role.is_causal:
-            results = ctranslate2.Generator(self.converted, intra_threads=threads).generate_batch(
+            results = ctranslate2.Generator(self.converted, **machine).generate_batch(
                 tokens, min_length=least, max_length=most, include_prompt_in_result=False, **options
             )
-            return [list(zip(result.sequences_ids, result.scores, strict=True)) for result in results]
-        results = ctranslate2.Translator(self.converted, intra_threads=threads).translate_batch(
-            tokens, min_decoding_length=least, max_decoding_length=most, max_input_length=0, **options
-        )
+            texts = [result.sequences_ids for result in results]
+        else:
+            results = ctranslate2.Translator(self.converted, **machine).translate_batch(
+                tokens, min_decoding_length=least, max_decoding_length=most, max_input_length=0, **options
+            )
+            texts = [list(map(tokenizer.convert_tokens_to_ids, result.hypotheses)) for result in results]
         return [
-            list(zip(map(tokenizer.convert_tokens_to_ids, result.hypotheses), result.scores, strict=True))
-            for result in results
+            list(zip_longest(ids, result.scores, fillvalue=math.nan))  # type: ignore[arg-type]
+            for ids, result in zip(texts, results, strict=True)
         ]
 
     def _follow_weights(self) -> None:
         from ctranslate2.converters import TransformersConverter
 
-        checksum = [parameter.detach().sum(dtype=torch.float64).item() for parameter in self.role.model.parameters()]
+        checksum = [weight.detach().sum(-1).double().sum().item() for weight in self.role.model.parameters()]
         if checksum == self.checksum:
             return
         with tempfile.TemporaryDirectory(dir=self.folder.name) as saved, quietly(), torch.random.fork_rng(devices=[]):

@@ -124,7 +124,7 @@ class TextModelRole(PretrainedRole):
         """
         is_plain_search = not (config.do_sample and (config.num_beams or 1) > 1)  # only generate() samples with beams
         if self.engine is not None and is_plain_search:
-            texts = self.engine.write(prompts, config)
+            texts = self.engine.write(prompts, config, scored)
         else:
             width = max(config.num_return_sequences or 1, config.num_beams or 1)
             if self.model.config.model_type == "t5" and is_plain_search:

@@ -5,7 +5,10 @@ import torch
 
 from hfselftrain import load_generator, load_reader
 from hfselftrain.data.schema import make_example, to_dataset
+from hfselftrain.generators.base import Draft
+from hfselftrain.generators.rules import DirectInGenerator
 from hfselftrain.training.learner import Learner
+from hfselftrain.training.pool import CandidatePool
 from hfselftrain.training.unanswerable import with_unanswerable
 from tests.support import TINY, facts, needs_parser, outcome, read_lines, rows_of, tiny_generator, tiny_trainer
 
@@ -84,3 +87,17 @@ def test_a_shared_round_0_changes_no_result_and_is_not_taken_for_another_seed(tm
     assert run("other seed", cache_dir=cache, seed=1) == 2
     assert run("alone") == 2
     assert outcome(tmp_path / "second") == outcome(tmp_path / "alone")
+
+
+@pytest.mark.parametrize(("keep_repeats", "pairs"), [(False, 4), (True, 8)])
+def test_one_question_for_several_answers_is_kept_only_on_demand(keep_repeats, pairs):
+    class Forgetful(DirectInGenerator):
+        def propose(self, passage):
+            return super().propose(passage)[:2]
+
+        def draft(self, passages, sources, count):
+            return [[Draft("What happened?", source)] * count for source in sources]
+
+    pool = CandidatePool(facts(4, labelled=False), [], seed=0, keep_repeats=keep_repeats)
+    rows, counts = pool.generate(Forgetful(), 100, per_source=2, round=1)
+    assert (len({row["id"] for row in rows}), len(rows), counts["repeated"]) == (pairs, pairs, 16 - pairs)

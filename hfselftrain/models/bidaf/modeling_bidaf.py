@@ -10,6 +10,7 @@ from transformers import initialization as init
 from transformers.modeling_outputs import QuestionAnsweringModelOutput
 
 from .configuration_bidaf import BiDAFConfig
+from .gru import run_together
 
 IMPOSSIBLE = -1e4  # finite, so that softmax and its gradient stay free of NaN
 RNNS = {"lstm": nn.LSTM, "gru": nn.GRU}
@@ -34,8 +35,12 @@ class BiRNN(nn.Module):
         def mirror(sequence: Tensor) -> Tensor:
             return sequence.flatten(0, 1).index_select(0, order).view(batch, words, -1)
 
-        backward = mirror(self.right_to_left(mirror(inputs))[0])
-        return self.dropout(torch.cat([self.left_to_right(inputs)[0], backward], dim=-1))
+        rnns, texts = (self.left_to_right, self.right_to_left), (inputs, mirror(inputs))
+        if isinstance(self.left_to_right, nn.GRU) and inputs.is_cpu:
+            forward, backward = run_together(rnns, texts)
+        else:
+            forward, backward = (rnn(text)[0] for rnn, text in zip(rnns, texts, strict=True))
+        return self.dropout(torch.cat([forward, mirror(backward)], dim=-1))
 
 
 class Highway(nn.Module):

@@ -2,8 +2,8 @@
 
     python benchmarks/scale.py --data FOLDER
 
-FOLDER holds wikipedia/first-paragraphs.jsonl.gz. To fill 100,000 passages, its paragraphs come round again with a
-numbered first sentence. Asking about all of them would take Flan-T5 hours, so that row uses a rule.
+FOLDER holds wikipedia/first-paragraphs.jsonl.gz. Asking about all passages would take Flan-T5 hours, so that row
+uses a rule.
 """
 
 import argparse
@@ -13,10 +13,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from itertools import cycle, islice
+from itertools import islice
 from pathlib import Path
 
-from hfselftrain.data.files import read_json
+from paragraphs import endless_paragraphs
+
 from hfselftrain.recipe.sections import DEFAULT_GENERATOR
 
 SIZES = (10_000, 100_000)
@@ -40,16 +41,15 @@ def measure(*arguments: str, status: int = 0) -> tuple[float, float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, required=True)
-    records = read_json(str(parser.parse_args().data / "wikipedia/first-paragraphs.jsonl.gz"))
-    paragraphs = [record.fields["text"] for record in records]
+    data = parser.parse_args().data
     print("| command | passages | first output, s | seconds | GB |\n|---|---|---|---|---|")
     for command in ("--help", "train --data.train=missing.csv", "train --loop.max_round=1"):
         print(f"| `{command}` | | | {measure(*command.split(), status=2 * (command != '--help'))[1]:.1f} | |")
     with tempfile.TemporaryDirectory() as folder:
         for size in SIZES:
             with open(f"{folder}/{size}.jsonl", "w", encoding="utf-8") as file:
-                for number, text in enumerate(islice(cycle(paragraphs), size)):
-                    print(json.dumps({"title": str(number), "text": f"This is entry {number}. {text}"}), file=file)
+                for number, text in enumerate(islice(endless_paragraphs(data), size)):
+                    print(json.dumps({"title": str(number), "text": text}), file=file)
         commands = (
             "ask direct-in TEXT",
             f"ask {DEFAULT_GENERATOR} TEXT --limit 300",

@@ -11,7 +11,7 @@ import os
 import statistics
 import tempfile
 import time
-from itertools import cycle, islice
+from itertools import islice
 from pathlib import Path
 
 FILES, PASSAGES_PER_FILE, QUESTIONS = 2000, 10, 10
@@ -19,13 +19,13 @@ FILES, PASSAGES_PER_FILE, QUESTIONS = 2000, 10, 10
 
 def main(data: Path, folder: Path) -> None:
     os.environ["HF_ASSETS_CACHE"] = str(folder / "cache")  # read on import; the user's own cache stays as it is
+    from paragraphs import endless_paragraphs
+
     from hfselftrain import load_examples, load_reader
-    from hfselftrain.data.files import read_json
     from hfselftrain.data.library import open_library
     from hfselftrain.recipe.sections import DEFAULT_READERS
 
-    records = read_json(str(data / "wikipedia/first-paragraphs.jsonl.gz"))
-    texts = (f"This is entry {number}. {record.fields['text']}" for number, record in enumerate(cycle(records)))
+    texts = endless_paragraphs(data)
     (documents := folder / "documents").mkdir()
     for number in range(FILES):
         (documents / f"{number}.txt").write_text("\n\n".join(islice(texts, PASSAGES_PER_FILE)), encoding="utf-8")

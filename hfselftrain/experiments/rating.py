@@ -64,6 +64,8 @@ def score_sheets(sheets: Sequence[str], key: str) -> dict[str, Any]:
     record = next(iter(read_json(key)), None)
     if record is None or not record.has("format", "systems", "questions"):
         raise UsageError(f"{key} is not a key that `rate make` wrote")
+    if record.get("format", int) > FORMAT:
+        raise UsageError(f"{key} was written by a later hfselftrain; upgrade to read it")
     if len(set(sheets)) < len(sheets):
         raise UsageError("a sheet is given twice")
     systems, questions = record.get("systems", list), record.get("questions", dict)

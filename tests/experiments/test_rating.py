@@ -69,3 +69,10 @@ def test_a_wrong_cell_is_named(sheet, tmp_path, column, cell, message):
     sheet[1][column] = cell
     with pytest.raises(UsageError, match=message):
         score_sheets([save(tmp_path / "a.csv", sheet)], str(tmp_path / "key.json"))
+
+
+def test_a_key_of_a_later_format_is_refused(sheet, tmp_path):
+    key = tmp_path / "key.json"
+    key.write_text(json.dumps({**json.loads(key.read_text()), "format": 2}))
+    with pytest.raises(UsageError, match="a later hfselftrain"):
+        score_sheets([save(tmp_path / "a.csv", sheet)], str(key))

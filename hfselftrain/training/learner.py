@@ -91,10 +91,12 @@ class Learner:
             return done, self.checked[1] if any(done["steps"]) else {}
 
         def inputs() -> Iterable[Any]:
-            return chain([self.training, self.bf16, self.loop.start_share], *stages)
+            later = [round, self.update, self.restarts, options] if round else []
+            return chain([self.training, self.bf16, self.loop.start_share, *later], *stages)
 
         def work() -> dict[str, Any]:
-            done, weights = self.cache.get(self.role, inputs, fit_and_score) if round == 0 else fit_and_score()
+            is_shared = round == 0 or self.curve != self.role.name  # runs with other oracles have the same control
+            done, weights = self.cache.get(self.role, inputs, fit_and_score) if is_shared else fit_and_score()
             if round not in self.scores:  # another run did the work
                 self._take_up(round, done, weights)
             self.tracker.log(self.curve, {f"eval_{key}": value for key, value in done["dev"].items()})

@@ -73,19 +73,22 @@ def test_auto_gives_the_labels_own_share_of_unanswerable_rows(tmp_path):
     assert sum(not row["answers"]["text"] for row in read_lines(tmp_path / "synthetic.jsonl")) == 4
 
 
-def test_a_shared_round_0_changes_no_result_and_is_not_taken_for_another_seed(tmp_path, monkeypatch):
+def test_a_shared_round_0_and_control_change_no_result_and_are_not_taken_for_other_settings(tmp_path, monkeypatch):
     def run(name, heuristic="loss", **settings):
         fits.clear()
         data = {"test_dataset": facts(3, seed=3)}
         tiny_trainer(tmp_path / name, oracle={"heuristics": [heuristic]}, data=data, **settings).train()
-        return fits.count(0)
+        return sum(round == 0 for _, round in fits), sum(curve.endswith("gold_only") for curve, _ in fits)
 
     fits, fit, cache = [], Learner.fit, tmp_path / "cache"
-    monkeypatch.setattr(Learner, "fit", lambda *given, **named: fits.append(given[2]) or fit(*given, **named))
-    assert run("first", "minimax", cache_dir=cache) == 2
-    assert run("second", cache_dir=cache) == 0
-    assert run("other seed", cache_dir=cache, seed=1) == 2
-    assert run("alone") == 2
+    monkeypatch.setattr(
+        Learner, "fit", lambda *given, **named: fits.append((given[0].curve, given[2])) or fit(*given, **named)
+    )
+    assert run("first", "minimax", cache_dir=cache) == (2, 4)
+    assert run("second", cache_dir=cache) == (0, 0)
+    assert run("other rate", cache_dir=cache, reader_update={"learning_rate": 0.1}) == (0, 2)
+    assert run("other seed", cache_dir=cache, seed=1) == (2, 4)
+    assert run("alone") == (2, 4)
     assert outcome(tmp_path / "second") == outcome(tmp_path / "alone")
 
 

@@ -17,6 +17,7 @@ from ..seeds import derive_seed
 from .sweep import Cell, Sweep
 
 KEPT, CONTROL = "self_trained", "gold_only"
+MODEL_ARMS = ("start", "supervised", CONTROL, KEPT)
 
 
 @dataclass
@@ -72,6 +73,12 @@ class Result:
 
     def values(self, key: str, arm: str = KEPT) -> list[float]:
         return [scores[key] for run in self.runs.values() if key in (scores := run.scores(arm) or {})]
+
+
+def baselines(results: Sequence[Result]) -> list[tuple[str, dict[str, float]]]:
+    """The runs' test arms that need no model, such as always abstaining. Runs that agree give one."""
+    arms = (entry for result in results for run in result.runs.values() for entry in run.own["test"].items())
+    return list({(arm, *scores.values()): (arm, scores) for arm, scores in arms if arm not in MODEL_ARMS}.values())
 
 
 def mean_and_spread(values: Sequence[float]) -> tuple[float, float | None]:

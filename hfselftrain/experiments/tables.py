@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..reporting.summary import ROLES, format_score
-from .results import CONTROL, Gain, Result, mean_and_spread
+from .results import CONTROL, Gain, Result, baselines, mean_and_spread
 from .sweep import Sweep, shown
 
 NOT_RUN = "not run"
@@ -38,6 +38,9 @@ def long_rows(sweep: Sweep, results: Sequence[Result]) -> list[list[Any]]:
         for name, gain in result.gains.items():
             over = f"{result.metric} over {sweep.reference if name == 'reference' else name}"
             rows.append([*names, over, gain.mean, None, *(gain.interval or (None, None))])
+    for arm, scores in baselines(results):
+        names = [arm, *[None] * len(sweep.grid), "reader", "test", None]
+        rows += [[*names, key, value, None, None, None] for key, value in scores.items()]
     return rows
 
 
@@ -60,8 +63,11 @@ def _role_table(sweep: Sweep, results: Sequence[Result]) -> str:
             cells += [_with_spread(key, result.values(key)) for key in keys]
             cells += [_with_spread(result.metric, result.values(result.metric, CONTROL))] * (CONTROL in gains)
             cells += [_with_interval(result.metric, result.gains.get(name)) for name in gains]
-        rows.append([result.cell.name, *cells, *[""] * (len(header) - 1 - len(cells))])
-    table = "\n".join(f"| {' | '.join(map(_as_text, row))} |" for row in rows)
+        rows.append([result.cell.name, *cells])
+    for arm, scores in baselines(results):
+        rows.append([arm, "", *(format_score(key, scores[key]) if key in scores else "" for key in keys)])
+    padded = ([*row, *[""] * (len(header) - len(row))] for row in rows)
+    table = "\n".join(f"| {' | '.join(map(_as_text, row))} |" for row in padded)
     if not (sweep.search and finished):
         return table
     best = max(finished, key=lambda result: mean_and_spread(result.values(result.metric))[0])

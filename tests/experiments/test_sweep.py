@@ -8,6 +8,7 @@ import yaml
 
 from hfselftrain import UsageError, load_generator, load_reader
 from hfselftrain.cli import main
+from hfselftrain.data.schema import make_example
 from hfselftrain.experiments.sweep import load_sweep
 from hfselftrain.shipped import shipped_names
 from hfselftrain.training.learner import Learner
@@ -65,6 +66,18 @@ def test_shards_share_round_0_and_add_up_to_one_table(sweep_file, tmp_path, caps
     assert low < mean == pytest.approx(1 - statistics.fmean(scores("random"))) and mean < high
     assert ("loss", "map over gold_only") in rows
     assert (tmp_path / "out/reader.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_always_abstaining_has_one_row_where_questions_lack_answers(sweep_file, tmp_path, capsys):
+    rows = rows_of(facts(3, 3))
+    test = write_lines(
+        tmp_path / "mixed.jsonl", [*rows, *(make_example(row["context"], "Who ate?") for row in rows[::2])]
+    )
+    reader = {"model": "bidaf", "config": {"match_features": True}}
+    path = sweep_file(seeds=[0, 1], set={"task": "span", "reader": reader, "data.test": test, "loop.max_rounds": 0})
+    assert main(["sweep", path]) == 0
+    assert capsys.readouterr().out.count("| always_abstain |  | 33.33 | 33.33 | 33.33 | 0.00 |") == 1
+    assert "always_abstain,reader,test,,answerable_f1,0.0,,," in (tmp_path / "out/results.csv").read_text()
 
 
 @pytest.mark.parametrize("figure", ["round", "loop.initial_size"])

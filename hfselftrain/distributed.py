@@ -1,6 +1,8 @@
 """The processes of a launch, and the one helper that shares a `Dataset.map` among them."""
 
+import logging
 import os
+import time
 import uuid
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -8,15 +10,18 @@ from typing import Any, TypeVar
 import torch
 from accelerate import PartialState
 from accelerate.utils import gather_object
-from datasets import Dataset, Features, Value, concatenate_datasets
+from datasets import Dataset, Features, Value, concatenate_datasets, is_progress_bar_enabled
 
 from .data.schema import Example, batch_rows
 from .errors import UsageError
 from .seeds import derive_seed
 
+logger = logging.getLogger(__name__)
+
 Result = TypeVar("Result")
 
 CHUNK_SIZE = 256
+SILENT_SECONDS = 60  # where no bar is drawn, as in a log, a line shows the progress this often
 NUMBER = Value("float64")
 
 # torch's bf16 kernels keep megabytes for each of the last 1,024 shapes, and batches by length seldom repeat one.
@@ -76,8 +81,13 @@ def sharded_map(
         min(len(dataset), CHUNK_SIZE * (chunks * rank // state.num_processes))
         for rank in (state.process_index, state.process_index + 1)
     )
+    reported = time.monotonic()
 
     def map_chunk(batch: dict[str, list[Any]], indices: list[int]) -> dict[str, list[Any]]:
+        nonlocal reported
+        if not is_progress_bar_enabled() and time.monotonic() - reported >= SILENT_SECONDS:
+            logger.info("%s: %d of %d.", description, indices[0], last - first)
+            reported = time.monotonic()
         with torch.random.fork_rng(devices=[state.device] if state.device.type == "cuda" else []):
             torch.manual_seed(derive_seed(seed, first + indices[0]))
             rows = function(batch_rows(batch))

@@ -1,9 +1,10 @@
 """Our speed against the tools that people use now, on the same inputs, models and threads.
 
-    python benchmarks/speed.py --data FOLDER [generate] [rank] [train]
+    python benchmarks/speed.py --data FOLDER [generate] [wording] [rank] [train]
 
-FOLDER holds xquad/xquad.en.json and wikiqa/WikiQA-{train.tsv.gz,test.tsv}. The sides take turns, and a time is the
-median of --runs. Models are loaded, and converted for CTranslate2, before the clock starts.
+FOLDER holds xquad/xquad.en.json and wikiqa/WikiQA-{train.tsv.gz,test.tsv}. The sides take turns. Each of --runs
+has its own seed; a time is their median and a score their mean. Models are loaded, and converted for CTranslate2,
+before the clock starts.
 """
 
 import argparse
@@ -27,7 +28,7 @@ from hfselftrain.data.schema import Example, candidate_labels, candidate_spans, 
 from hfselftrain.distributed import supports_bf16
 from hfselftrain.generators.decoding import generation_config
 from hfselftrain.metrics.answers import score_rankings
-from hfselftrain.metrics.questions import asked_sentences, score_questions
+from hfselftrain.metrics.questions import AskedSource, asked_sentences, score_questions
 from hfselftrain.recipe.sections import DEFAULT_GENERATOR, DEFAULT_READERS
 from hfselftrain.training.steps import take_steps, training_arguments
 
@@ -36,31 +37,30 @@ DECODINGS = {"four beams": {"num_beams": 4}, "sampling": {"num_beams": 1, "do_sa
 PRECISIONS = ["fp32", "bf16"] if supports_bf16() else ["fp32"]
 
 
-def compare(work: str, sides: Mapping[str, Callable[[], Any]], score: Callable[[str, Any], float], runs: int) -> None:
+def compare(work: str, sides: Mapping[str, Callable[[], Any]], score: Callable[[Any], float], runs: int) -> None:
     """The first side is the peer."""
     seconds: dict[str, list[float]] = {name: [] for name in sides}
-    results = {}
-    for _ in range(runs):
+    scores: dict[str, list[float]] = {name: [] for name in sides}
+    for seed in range(runs):
         for name, side in sides.items():
-            set_seed(0)
+            set_seed(seed)
             began = time.perf_counter()
-            results[name] = side()
+            result = side()
             seconds[name].append(time.perf_counter() - began)
+            scores[name].append(score(result))
     medians = {name: statistics.median(times) for name, times in seconds.items()}
     for name, median in medians.items():
         ratio = next(iter(medians.values())) / median
-        print(f"| {work} | {name} | {median:.1f} | {ratio:.2f} | {score(name, results[name]):.2f} |", flush=True)
+        spread = f" ± {statistics.stdev(scores[name]):.2f}" if len(set(scores[name])) > 1 else ""
+        quality = f"{statistics.mean(scores[name]):.2f}{spread}"
+        print(f"| {work} | {name} | {median:.1f} | {ratio:.2f} | {quality} |", flush=True)
 
 
 def generate(options: argparse.Namespace) -> None:
     sources = asked_sentences(iter_rows(load_examples(options.data / "xquad/xquad.en.json")))
     sources = sources[:: len(sources) // options.sentences][: options.sentences]
     passages, spans = [source.row for source in sources], [source.source for source in sources]
-    plain, fast = (
-        load_generator(DEFAULT_GENERATOR, "sentence", config={"engine": engine})
-        for engine in ("transformers", "ctranslate2")
-    )
-    fast.draft(passages[:1], spans[:1], 1)
+    plain, fast = both_engines(sources)
     tokenizer, model = plain.tokenizer, AutoModelForSeq2SeqLM.from_pretrained(DEFAULT_GENERATOR, dtype=torch.float32)
     translator = ctranslate2.Translator(fast.engine.converted, intra_threads=torch.get_num_threads())
     prompts = [plain.prompt_ids("question", **plain._texts(*pair)) for pair in zip(passages, spans, strict=True)]
@@ -83,22 +83,26 @@ def generate(options: argparse.Namespace) -> None:
         )
         return [tokenizer.decode(tokenizer.convert_tokens_to_ids(result.hypotheses[0])) for result in results]
 
-    def ours(generator: Any) -> list[str]:
-        return [drafts[0].question for drafts in generator.draft(passages, spans, 1)]
-
-    def bleu(_: str, questions: list[str]) -> float:
-        return score_questions(sources, questions, meteor=False).metrics["bleu4"]
-
     for name, decoding in DECODINGS.items():
         plain.set_decoding(decoding)
         fast.set_decoding(decoding)
         sides = {
             "fp32 `generate()` for each": one_by_one,
             "CTranslate2 int8": directly,
-            "ours, fast engine": partial(ours, fast),
-            "ours, without it": partial(ours, plain),
+            "ours, fast engine": partial(our_questions, fast, sources),
+            "ours, without it": partial(our_questions, plain, sources),
         }
-        compare(f"{len(sources)} questions, {name}", sides, bleu, options.runs)
+        compare(f"{len(sources)} questions, {name}", sides, partial(bleu, sources), options.runs)
+
+
+def wording(options: argparse.Namespace) -> None:
+    """What int8 costs, in one run on all sentences: BLEU on the few that are timed moves by a point by chance."""
+    sources = asked_sentences(iter_rows(load_examples(options.data / "xquad/xquad.en.json")))
+    sides = {}
+    for name, generator in zip(("ours, without it", "ours, fast engine"), both_engines(sources), strict=True):
+        generator.set_decoding(DECODINGS["four beams"])
+        sides[name] = partial(our_questions, generator, sources)
+    compare(f"{len(sources)} questions, four beams", sides, partial(bleu, sources), 1)
 
 
 def rank(options: argparse.Namespace) -> None:
@@ -109,7 +113,7 @@ def rank(options: argparse.Namespace) -> None:
         sides["the same in bf16"] = partial(peer_scores, reduced, rows)
     for precision in PRECISIONS:
         sides[f"ours, {precision}"] = partial(our_scores, load_reader(MINILM, config={"precision": precision}), rows)
-    compare(f"ranking {len(pairs(rows))} pairs", sides, lambda _, scores: mean_precision(rows, scores), options.runs)
+    compare(f"ranking {len(pairs(rows))} pairs", sides, partial(mean_precision, rows), options.runs)
 
 
 def train(options: argparse.Namespace) -> None:
@@ -123,7 +127,8 @@ def train(options: argparse.Namespace) -> None:
     def peer(models: list[CrossEncoder]) -> Callable[[], Any]:
         model = models.pop()
         settings = {"num_train_epochs": 1, "save_strategy": "no", "report_to": [], "disable_tqdm": True}
-        trainer = CrossEncoderTrainer(model, CrossEncoderTrainingArguments(folder.name, **settings), table)
+        arguments = CrossEncoderTrainingArguments(folder.name, seed=torch.initial_seed(), **settings)
+        trainer = CrossEncoderTrainer(model, arguments, table)
         trainer.remove_callback(PrinterCallback)
         trainer.train()
         return partial(peer_scores, model, test)
@@ -132,7 +137,8 @@ def train(options: argparse.Namespace) -> None:
         reader = readers.pop()
         fields = {**reader.default_training, "num_train_epochs": 1, "report_to": [], "disable_tqdm": True}
         features = [feature for row in rows for feature in reader.features(row)]
-        take_steps(reader, features, training_arguments(fields, folder.name, 0, "", precision == "bf16"), "")
+        arguments = training_arguments(fields, folder.name, torch.initial_seed(), "", precision == "bf16")
+        take_steps(reader, features, arguments, "")
         return partial(our_scores, reader, test)
 
     sides = {"`CrossEncoderTrainer`": partial(peer, [CrossEncoder(MINILM) for _ in range(options.runs)])}
@@ -140,7 +146,26 @@ def train(options: argparse.Namespace) -> None:
         config = {"precision": precision, "max_wrong_candidates": len(labels)}
         readers = [load_reader(MINILM, config=config) for _ in range(options.runs)]
         sides[f"ours, {precision}"] = partial(ours, readers, precision)
-    compare(f"training on {len(labels)} pairs", sides, lambda _, scores: mean_precision(test, scores()), options.runs)
+    compare(f"training on {len(labels)} pairs", sides, lambda scores: mean_precision(test, scores()), options.runs)
+
+
+def both_engines(sources: list[AskedSource]) -> list[Any]:
+    generators = [
+        load_generator(DEFAULT_GENERATOR, "sentence", config={"engine": engine})
+        for engine in ("transformers", "ctranslate2")
+    ]
+    for generator in generators:
+        our_questions(generator, sources[:1])
+    return generators
+
+
+def our_questions(generator: Any, sources: list[AskedSource]) -> list[str]:
+    drafts = generator.draft([source.row for source in sources], [source.source for source in sources], 1)
+    return [own[0].question for own in drafts]
+
+
+def bleu(sources: list[AskedSource], questions: list[str]) -> float:
+    return score_questions(sources, questions, meteor=False).metrics["bleu4"]
 
 
 def answerable(path: Path) -> list[Example]:
@@ -165,7 +190,7 @@ def mean_precision(rows: list[Example], scores: list[list[float]]) -> float:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (generate, rank, train)}
+    parts = {part.__name__: part for part in (generate, wording, rank, train)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; default: all")
     parser.add_argument("--data", type=Path, required=True)

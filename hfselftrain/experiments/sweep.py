@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UsageError, check_choice, check_keys
+from ..metrics.generation import sharing_meteor
 from ..recipe.files import read_layers
 from ..recipe.loading import load_recipe
 from ..recipe.sections import Recipe
@@ -76,6 +77,7 @@ class Sweep:
     def run_folder(self, cell: Cell, seed: int) -> Path:
         return self.path / cell.folder / f"seed-{seed}"
 
+    @sharing_meteor()
     def run(self, shard: tuple[int, int] = (1, 1), only: Sequence[str] = ()) -> None:
         """Train the runs of shard i of n, for the arms in `only` or for all. Stopped ones go on."""
         for name in only:

@@ -1,9 +1,12 @@
 """BLEU-4, METEOR and ROUGE-L as the COCO caption scorer defines them, which is what the papers use."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib.util import find_spec
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 from datasets import Features, List, Value
@@ -15,6 +18,7 @@ from .base import OfflineMetric
 
 ROUGE_BETA = 1.2
 _BLEU = BLEU(tokenize="none", smooth_method="none", force=True)
+_IDLE_SCORERS: ContextVar[list[Any]] = ContextVar("idle METEOR scorers")
 
 
 class GenerationMetric(OfflineMetric):
@@ -86,7 +90,8 @@ class Meteor(GenerationMetric):
         def one_field(text: str) -> str:  # the scorer reads lines whose fields are parted by |||
             return " ".join(text.replace("|||", " ").split())
 
-        scorer = JavaMeteor()
+        idle = _IDLE_SCORERS.get([])
+        scorer = idle.pop() if idle else JavaMeteor()
         try:
             score, _ = scorer.compute_score(
                 {index: [one_field(text) for text in texts] for index, texts in enumerate(references)},
@@ -95,4 +100,15 @@ class Meteor(GenerationMetric):
         except (OSError, ValueError) as error:
             scorer.lock.release()  # or its destructor waits for ever
             raise UsageError("to get METEOR, install a working Java: the one on PATH could not run it") from error
+        idle.append(scorer)
         return {self.key: 100 * score}
+
+
+@contextmanager
+def sharing_meteor() -> Iterator[None]:
+    """Java takes seconds to load METEOR's tables. In this block it does so once; its memory is freed at the end."""
+    token = _IDLE_SCORERS.set(_IDLE_SCORERS.get([]))
+    try:
+        yield
+    finally:
+        _IDLE_SCORERS.reset(token)

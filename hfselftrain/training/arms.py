@@ -13,6 +13,7 @@ from datasets import Dataset
 from ..data.schema import Example
 from ..metrics.base import Evaluation
 from ..metrics.gain import gain_interval
+from ..metrics.generation import sharing_meteor
 from ..readers.base import Reader
 from ..reporting.summary import COUNTS_FILE
 from ..seeds import derive_seed
@@ -74,6 +75,7 @@ def train_gold_only(learner: Learner, updates: Sequence[Update], gold: Sequence[
     return control, history
 
 
+@sharing_meteor()
 def evaluate_arms(learner: Learner, control: Learner | None, test: Dataset) -> dict[str, Evaluation]:
     """Each arm on the test set. Arms with the same weights are scored once."""
     arms: dict[str, Weights] = {"start": learner.weights[START]} if START in learner.weights else {}

@@ -1,5 +1,6 @@
 import gzip
 import random
+import subprocess
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from hfselftrain.data.sentences import Span
 from hfselftrain.metrics import generation, questions
 from hfselftrain.metrics.base import Evaluation, mean_of_counts
 from hfselftrain.metrics.gain import gain_interval
-from hfselftrain.metrics.generation import Bleu4, Meteor, RougeL
+from hfselftrain.metrics.generation import Bleu4, Meteor, RougeL, sharing_meteor
 from tests.support import real
 
 
@@ -68,6 +69,23 @@ def test_meteor_of_dus_model(du_run, with_meteor):
     if steps := Meteor.missing():
         pytest.skip(f"needs METEOR: {steps}")
     assert Meteor().compute(**per_sentence(du_run))["meteor"] == pytest.approx(16.35, abs=0.005)
+
+
+def test_scores_in_a_block_share_one_java_that_ends_with_it(with_meteor, monkeypatch):
+    if steps := Meteor.missing():
+        pytest.skip(f"needs METEOR: {steps}")
+    started, start = [], subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: started.append(start(*a, **k)) or started[-1])
+
+    def score(question):
+        return Meteor().compute(predictions=[question], references=[["who rang the bell"]])["meteor"]
+
+    with sharing_meteor():
+        first = score("who rang it")
+        with sharing_meteor():
+            assert score("who rang the bell") == 100
+        assert score("who rang it") == first < 100
+    assert [process.poll() is not None for process in started] == [True]
 
 
 def test_without_java_meteor_is_left_out_with_a_line(with_meteor, monkeypatch, caplog):

@@ -1,5 +1,6 @@
 """The processes of a launch, and the one helper that shares a `Dataset.map` among them."""
 
+import atexit
 import logging
 import os
 import time
@@ -8,6 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import torch
+import torch.distributed as dist
 from accelerate import PartialState
 from accelerate.utils import gather_object
 from datasets import Dataset, Features, Value, concatenate_datasets, is_progress_bar_enabled
@@ -43,6 +45,13 @@ def supports_bf16() -> bool:
 def processes() -> PartialState:
     # Without cpu=True, processes launched on a machine with no GPU would each run alone.
     return PartialState(cpu=not has_accelerator())
+
+
+@atexit.register
+def _leave_group() -> None:
+    """Gloo's threads would outlive the interpreter, and can then abort a process that has done its work."""
+    if dist.is_available() and dist.is_initialized() and dist.get_backend() == "gloo":
+        dist.destroy_process_group()
 
 
 def on_main(work: Callable[[], Result]) -> Result:

@@ -30,6 +30,7 @@ def test_two_processes_share_the_work_and_agree(tmp_path):
 
     first, second = (json.loads((tmp_path / f"{rank}.json").read_text()) for rank in (0, 1))
     assert first == second  # the picks and weights after every round, and all scores
+    assert first["in a group"] == [True, False]  # before and after the exit handlers
     assert first["map of 1"]["number"] == [0]
     assert first["map of 11"] == {"number": list(range(11)), "rank": [0] * 4 + [1] * 7}
     assert first["odd"]["rounds"][0]["steps"]["reader"] == 1  # 32 rows, 16 on each

@@ -1,10 +1,12 @@
 """What each of the two processes in test_processes.py runs."""
 
+import atexit
 import json
 import os
 import sys
 from pathlib import Path
 
+import torch
 from datasets import Dataset, Value
 
 from hfselftrain import SelfTrainerCallback, UsageError, distributed
@@ -45,4 +47,7 @@ for name, passages, stop_in in (("odd", 7, None), ("one", 1, None), ("resumed", 
         seen[name] = trainer.train()
     except UsageError as error:
         assert str(error) == "stopped"
+seen["in a group"] = [torch.distributed.is_initialized()]
+atexit._run_exitfuncs()
+seen["in a group"].append(torch.distributed.is_initialized())
 (folder / f"{rank}.json").write_text(json.dumps(seen))

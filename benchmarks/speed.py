@@ -34,6 +34,7 @@ from hfselftrain.training.steps import take_steps, training_arguments
 
 MINILM = DEFAULT_READERS["sentence"]
 DECODINGS = {"four beams": {"num_beams": 4}, "sampling": {"num_beams": 1, "do_sample": True}}
+BRIEF_RATE = 1e-4  # chosen on WikiQA's dev set: we take a tenth of the peer's steps
 PRECISIONS = ["fp32", "bf16"] if supports_bf16() else ["fp32"]
 
 
@@ -117,17 +118,17 @@ def rank(options: argparse.Namespace) -> None:
 
 
 def train(options: argparse.Namespace) -> None:
-    """One epoch over the same pairs; each side has its own default loss, batch size and learning rate."""
+    """One epoch over the same pairs; each side has its own default loss and batch size."""
     rows = answerable(options.data / "wikiqa/WikiQA-train.tsv.gz")[: options.questions]
     test, folder = answerable(options.data / "wikiqa/WikiQA-test.tsv"), tempfile.TemporaryDirectory()
     labels = [float(label) for row in rows for label in candidate_labels(row)]
     questions, sentences = zip(*pairs(rows), strict=True)
     table = datasets.Dataset.from_dict({"question": questions, "sentence": sentences, "label": labels})
+    brief = {"num_train_epochs": 1, "report_to": [], "disable_tqdm": True}
 
     def peer(models: list[CrossEncoder]) -> Callable[[], Any]:
         model = models.pop()
-        settings = {"num_train_epochs": 1, "save_strategy": "no", "report_to": [], "disable_tqdm": True}
-        arguments = CrossEncoderTrainingArguments(folder.name, seed=torch.initial_seed(), **settings)
+        arguments = CrossEncoderTrainingArguments(folder.name, seed=torch.initial_seed(), save_strategy="no", **brief)
         trainer = CrossEncoderTrainer(model, arguments, table)
         trainer.remove_callback(PrinterCallback)
         trainer.train()
@@ -135,7 +136,7 @@ def train(options: argparse.Namespace) -> None:
 
     def ours(readers: list[Any], precision: str) -> Callable[[], Any]:
         reader = readers.pop()
-        fields = {**reader.default_training, "num_train_epochs": 1, "report_to": [], "disable_tqdm": True}
+        fields = {**reader.default_training, **brief, "learning_rate": BRIEF_RATE}
         features = [feature for row in rows for feature in reader.features(row)]
         arguments = training_arguments(fields, folder.name, torch.initial_seed(), "", precision == "bf16")
         take_steps(reader, features, arguments, "")
@@ -194,7 +195,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; default: all")
     parser.add_argument("--data", type=Path, required=True)
-    for name, default in {"runs": 3, "sentences": 128, "questions": 150}.items():
+    for name, default in {"runs": 3, "sentences": 96, "questions": 150}.items():
         parser.add_argument(f"--{name}", type=int, default=default, help=f"default: {default}")
     options = parser.parse_args()
     datasets.disable_progress_bars()

@@ -42,16 +42,22 @@ def _draw_arms(axes: Any, results: Sequence[Result]) -> None:
 def _draw_curves(figure: Figure, axes: Any, curves: Curves) -> None:
     ticks = list(dict.fromkeys(x for curve in curves.values() for x in curve))
     drawn = {key: {x: values for x, values in curve.items() if values} for key, curve in curves.items()}
+    drawn = {key: curve for key, curve in drawn.items() if curve}
+    controls = [curve for (_, is_control), curve in drawn.items() if is_control]
+    has_one_control = all(curve == controls[0] for curve in controls)  # equal lines would hide one another
     colours, lines = list(dict.fromkeys(name for name, _ in curves)), {}
     for (name, is_control), curve in drawn.items():
-        if curve:
+        label, colour = f"{name}: {CONTROL}" if is_control else name, f"C{colours.index(name)}"
+        if is_control and has_one_control:
+            label, colour = CONTROL, "black"
+        if label not in lines:
             means, spreads = zip(*map(mean_and_spread, curve.values()), strict=True)
-            lines[f"{name}: {CONTROL}" if is_control else name] = axes.errorbar(
+            lines[label] = axes.errorbar(
                 list(map(ticks.index, curve)),
                 means,
                 yerr=[spread or 0 for spread in spreads],
                 fmt=".:" if is_control else "o-",
-                color=f"C{colours.index(name)}",
+                color=colour,
                 capsize=3,
             )
     axes.set_xticks(range(len(ticks)), ticks)

@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import spearmanr
 
-from hfselftrain.oracle.config import OracleConfig
-from hfselftrain.oracle.selection import judge, pick
+from hfselftrain.selection.config import OracleConfig
+from hfselftrain.selection.oracle import judge, pick
 
 
 def load(options: argparse.Namespace) -> tuple:
@@ -30,7 +30,7 @@ def load(options: argparse.Namespace) -> tuple:
 
 
 def lookahead(options: argparse.Namespace) -> dict:
-    from hfselftrain.scoring.candidates import score_pool
+    from hfselftrain.selection.scores import score_pool
 
     reader, generator, candidates, probe = load(options)
     costs, seconds = {}, {}
@@ -53,8 +53,9 @@ def lookahead(options: argparse.Namespace) -> dict:
 
 def corruption(options: argparse.Namespace) -> dict:
     from hfselftrain.data.schema import candidate_labels, candidate_spans, with_answers
+    from hfselftrain.selection.selector import Selector
+    from hfselftrain.tasks import TASKS
     from hfselftrain.training.arguments import SelfTrainingArguments
-    from hfselftrain.training.choosing import choose
 
     reader, generator, candidates, probe = load(options)
     candidates = [row for row in candidates if not all(candidate_labels(row))]
@@ -66,13 +67,10 @@ def corruption(options: argparse.Namespace) -> dict:
         return with_answers(row, [chance.choice(others)])
 
     pool = [corrupted(row) if row["id"] in moved else row for row in candidates]
-    defaults = SelfTrainingArguments().resolved(reader.task, has_teacher=False)
+    defaults = SelfTrainingArguments().resolved(TASKS[reader.task], has_teacher=False)
     quota, shares = round(len(pool) / defaults.loop.candidates_per_pick), {}
     for name, oracle in {"default": defaults.oracle, "random": OracleConfig(heuristics=["random"])}.items():
-        roles = {"reader": reader, "generator": generator}
-        picks = choose(
-            pool, quota, **roles, oracle=oracle, by_reader=False, known_questions=[], probe=probe, seed=0
-        ).picks
+        picks = Selector(reader, generator, oracle).select(pool, quota, 1, probe).picks
         shares[name] = {"picks": len(picks), "corrupted": sum(row["id"] in moved for row in picks) / len(picks)}
     return {"candidates": len(pool), **shares}
 

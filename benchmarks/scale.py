@@ -18,7 +18,7 @@ from pathlib import Path
 
 from paragraphs import endless_paragraphs
 
-from hfselftrain.recipe.sections import DEFAULT_GENERATOR
+from hfselftrain.recipe.running import DEFAULT_GENERATOR
 
 SIZES = (10_000, 100_000)
 

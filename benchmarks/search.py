@@ -22,8 +22,8 @@ def main(data: Path, folder: Path) -> None:
     from paragraphs import endless_paragraphs
 
     from hfselftrain import load_examples, load_reader
-    from hfselftrain.data.library import open_library
-    from hfselftrain.recipe.sections import DEFAULT_READERS
+    from hfselftrain.retrieval.cache import open_index
+    from hfselftrain.tasks import TASKS
 
     texts = endless_paragraphs(data)
     (documents := folder / "documents").mkdir()
@@ -32,16 +32,17 @@ def main(data: Path, folder: Path) -> None:
     questions = list(load_examples(data / "xquad/xquad.en.json")["question"])
 
     began = time.perf_counter()
-    count = len(open_library(documents).passages)
+    count = len(open_index(documents, TASKS["sentence"]).passages)
     print(f"Indexing {count:,} passages: {time.perf_counter() - began:.0f} s\n")
     print("| task | median seconds | slowest |\n|---|---|---|")
-    for task, model in DEFAULT_READERS.items():
-        reader, seconds = load_reader(model, task), []
+    for name, task in TASKS.items():
+        reader, seconds = load_reader(task.default_reader, name), []
+        open_index(documents, task)
         for question in questions[:: len(questions) // QUESTIONS]:
             began = time.perf_counter()
             reader.search(question, documents)
             seconds.append(time.perf_counter() - began)
-        print(f"| `{task}` | {statistics.median(seconds):.1f} | {max(seconds):.1f} |", flush=True)
+        print(f"| `{name}` | {statistics.median(seconds):.1f} | {max(seconds):.1f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Our speed against the tools that people use now, on the same inputs, models and threads.
 
-    python benchmarks/speed.py --data FOLDER [generate] [wording] [rank] [train]
+    python benchmarks/speed.py --data FOLDER [generate] [loop] [wording] [rank] [train]
 
 FOLDER holds xquad/xquad.en.json and wikiqa/WikiQA-{train.tsv.gz,test.tsv}. The sides take turns. Each of --runs
 has its own seed; a time is their median and a score their mean. Models are loaded, and converted for CTranslate2,
@@ -24,15 +24,17 @@ from sentence_transformers.cross_encoder import CrossEncoderTrainer, CrossEncode
 from transformers import AutoModelForSeq2SeqLM, PrinterCallback, set_seed
 
 from hfselftrain import load_examples, load_generator, load_reader
+from hfselftrain.backends.batching import in_batches
+from hfselftrain.backends.prompts import fill
 from hfselftrain.data.schema import Example, candidate_labels, candidate_spans, iter_rows
 from hfselftrain.distributed import supports_bf16
-from hfselftrain.generators.decoding import generation_config
 from hfselftrain.metrics.answers import score_rankings
 from hfselftrain.metrics.questions import AskedSource, asked_sentences, score_questions
-from hfselftrain.recipe.sections import DEFAULT_GENERATOR, DEFAULT_READERS
+from hfselftrain.recipe.running import DEFAULT_GENERATOR
+from hfselftrain.tasks import TASKS
 from hfselftrain.training.steps import take_steps, training_arguments
 
-MINILM = DEFAULT_READERS["sentence"]
+MINILM = TASKS["sentence"].default_reader
 DECODINGS = {"four beams": {"num_beams": 4}, "sampling": {"num_beams": 1, "do_sample": True}}
 BRIEF_RATE = 1e-4  # chosen on WikiQA's dev set: we take a tenth of the peer's steps
 PRECISIONS = ["fp32", "bf16"] if supports_bf16() else ["fp32"]
@@ -62,17 +64,21 @@ def generate(options: argparse.Namespace) -> None:
     sources = sources[:: len(sources) // options.sentences][: options.sentences]
     passages, spans = [source.row for source in sources], [source.source for source in sources]
     plain, fast = both_engines(sources)
-    tokenizer, model = plain.tokenizer, AutoModelForSeq2SeqLM.from_pretrained(DEFAULT_GENERATOR, dtype=torch.float32)
-    translator = ctranslate2.Translator(fast.engine.converted, intra_threads=torch.get_num_threads())
-    prompts = [plain.prompt_ids("question", **plain._texts(*pair)) for pair in zip(passages, spans, strict=True)]
+    tokenizer, model = (
+        plain.backend.tokenizer,
+        AutoModelForSeq2SeqLM.from_pretrained(DEFAULT_GENERATOR, dtype=torch.float32),
+    )
+    translator = ctranslate2.Translator(fast.backend.writer.converted, intra_threads=torch.get_num_threads())
+    filled = (fill(plain.backend.prompts.question, **texts) for texts in map(plain._texts, passages, spans))
+    prompts = list(map(plain.backend.prompt_ids, filled))
 
     def one_by_one() -> list[str]:
-        config = generation_config(plain.decoding)
+        config = plain.decoding.generation_config()
         outputs = [model.generate(torch.tensor([ids]), generation_config=config)[0] for ids in prompts]
         return tokenizer.batch_decode(outputs, skip_special_tokens=True)
 
     def directly() -> list[str]:
-        decoding = plain.decoding
+        decoding = plain.decoding.given
         results = translator.translate_batch(
             list(map(tokenizer.convert_ids_to_tokens, prompts)),
             max_batch_size=32,
@@ -85,8 +91,7 @@ def generate(options: argparse.Namespace) -> None:
         return [tokenizer.decode(tokenizer.convert_tokens_to_ids(result.hypotheses[0])) for result in results]
 
     for name, decoding in DECODINGS.items():
-        plain.set_decoding(decoding)
-        fast.set_decoding(decoding)
+        plain.decoding = fast.decoding = plain.decoding.changed(**decoding)
         sides = {
             "fp32 `generate()` for each": one_by_one,
             "CTranslate2 int8": directly,
@@ -96,12 +101,34 @@ def generate(options: argparse.Namespace) -> None:
         compare(f"{len(sources)} questions, {name}", sides, partial(bleu, sources), options.runs)
 
 
+def loop(options: argparse.Namespace) -> None:
+    """Our T5 decoding loop against `generate()` in length-sorted batches of several sizes, all in one precision."""
+    sources = asked_sentences(iter_rows(load_examples(options.data / "xquad/xquad.en.json")))
+    sources = sources[:: len(sources) // options.sentences][: options.sentences]
+    generator = load_generator(DEFAULT_GENERATOR, "sentence", config={"engine": "transformers"})
+    backend = generator.backend
+    filled = (fill(backend.prompts.question, **generator._texts(source.row, source.source)) for source in sources)
+    prompts = list(map(backend.prompt_ids, filled))
+
+    def batched(size: int) -> list[str]:
+        write = partial(backend.writer.generate, config=generator.decoding.generation_config(), scored=False)
+        with generator.inference():
+            texts = in_batches(prompts, list(map(len, prompts)), size * max(map(len, prompts)), write)
+        return [group[0].text for group in backend.decode(texts, scored=False)]
+
+    for name, decoding in DECODINGS.items():
+        generator.decoding = generator.decoding.changed(**decoding)
+        sides = {f"`generate()`, batches of {size} or more": partial(batched, size) for size in (4, 12, 32)}
+        sides["our loop"] = partial(our_questions, generator, sources)
+        compare(f"{len(sources)} questions, {name}", sides, partial(bleu, sources), options.runs)
+
+
 def wording(options: argparse.Namespace) -> None:
     """What int8 costs, in one run on all sentences: BLEU on the few that are timed moves by a point by chance."""
     sources = asked_sentences(iter_rows(load_examples(options.data / "xquad/xquad.en.json")))
     sides = {}
     for name, generator in zip(("ours, without it", "ours, fast engine"), both_engines(sources), strict=True):
-        generator.set_decoding(DECODINGS["four beams"])
+        generator.decoding = generator.decoding.changed(**DECODINGS["four beams"])
         sides[name] = partial(our_questions, generator, sources)
     compare(f"{len(sources)} questions, four beams", sides, partial(bleu, sources), 1)
 
@@ -191,7 +218,7 @@ def mean_precision(rows: list[Example], scores: list[list[float]]) -> float:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (generate, wording, rank, train)}
+    parts = {part.__name__: part for part in (generate, loop, wording, rank, train)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; default: all")
     parser.add_argument("--data", type=Path, required=True)

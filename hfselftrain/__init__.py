@@ -7,13 +7,14 @@ from .errors import UsageError
 from .registration import register_models_with_transformers
 
 if TYPE_CHECKING:
+    from . import commands
     from .data.loading import load_examples
     from .generators.base import Draft, Generator
     from .generators.loading import load_generator
-    from .metrics.predictions import evaluate_predictions
     from .readers.base import Reader
     from .readers.loading import load_reader
     from .recipe.loading import train_recipe
+    from .tasks.predictions import evaluate_predictions
     from .training.arguments import SelfTrainingArguments
     from .training.callbacks import SelfTrainerCallback
     from .training.trainer import SelfTrainer
@@ -27,6 +28,7 @@ __all__ = [
     "SelfTrainerCallback",
     "SelfTrainingArguments",
     "UsageError",
+    "commands",
     "evaluate_predictions",
     "load_examples",
     "load_generator",
@@ -42,7 +44,7 @@ _MODULES = {
     "SelfTrainer": "training.trainer",
     "SelfTrainerCallback": "training.callbacks",
     "SelfTrainingArguments": "training.arguments",
-    "evaluate_predictions": "metrics.predictions",
+    "evaluate_predictions": "tasks.predictions",
     "load_examples": "data.loading",
     "load_generator": "generators.loading",
     "load_reader": "readers.loading",
@@ -51,6 +53,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "commands":
+        return import_module(".commands", __name__)
     if name not in _MODULES:
         raise AttributeError(f"module 'hfselftrain' has no attribute {name!r}")
     return getattr(import_module(f".{_MODULES[name]}", __name__), name)

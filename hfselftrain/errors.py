@@ -7,7 +7,13 @@ from types import ModuleType
 
 
 class UsageError(ValueError):
-    """Bad input or settings. The message names the cause and the place."""
+    """Bad input or settings. The message names the cause and the place.
+
+    Example:
+        >>> load_examples("gone.csv")
+        Traceback (most recent call last):
+        hfselftrain.errors.UsageError: gone.csv: no such file
+    """
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:

@@ -1,4 +1,8 @@
-"""Make `import hfselftrain` enough for the Auto classes, without making it import torch."""
+"""Make `import hfselftrain` enough for the Auto classes, without making it import torch.
+
+Registering needs torch, which `--help` must not wait for, and transformers has no plug-in entry point. So nothing
+plainer than an import hook keeps both promises.
+"""
 
 import sys
 from collections.abc import Sequence

@@ -25,7 +25,7 @@ def meteor_missing():
 @pytest.fixture(autouse=True)
 def own_index_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setattr(
-        "hfselftrain.data.library.cached_assets_path",
+        "hfselftrain.retrieval.cache.cached_assets_path",
         partial(cached_assets_path, assets_dir=tmp_path_factory.getbasetemp() / "assets"),
     )
 

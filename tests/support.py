@@ -14,8 +14,8 @@ from transformers import set_seed
 
 from hfselftrain import SelfTrainer, SelfTrainingArguments, load_generator, load_reader
 from hfselftrain.data.schema import iter_rows, make_example, to_dataset
-from hfselftrain.data.sentences import Span
-from hfselftrain.roles.base import Corpus
+from hfselftrain.data.splits import Corpus
+from hfselftrain.text.sentences import Span
 from hfselftrain.training.steps import take_steps, training_arguments
 
 ROOT = Path(__file__).parent.parent

@@ -9,8 +9,9 @@ import pytest
 from hfselftrain.cli import main
 from hfselftrain.cli.parser import parse_arguments
 from hfselftrain.experiments.sweep import load_sweep
-from hfselftrain.recipe import sections
+from hfselftrain.recipe import running
 from hfselftrain.recipe.loading import load_recipe
+from hfselftrain.tasks import TASKS
 from tests.support import ROOT, facts
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -27,9 +28,9 @@ def commands(page):
 
 def test_the_readme_from_files_to_answers(tiny, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(sections.DEFAULT_READERS, "span", tiny["qa"])
-    monkeypatch.setattr(sections, "DEFAULT_GENERATOR", "direct-in")
-    monkeypatch.setattr(sections, "DEFAULT_TEACHER", tiny["qa"])
+    monkeypatch.setitem(vars(TASKS["span"]), "default_reader", tiny["qa"])
+    monkeypatch.setattr(running, "DEFAULT_GENERATOR", "direct-in")
+    monkeypatch.setattr(running, "DEFAULT_TEACHER", tiny["qa"])
     (tmp_path / "docs").mkdir()
     (tmp_path / "docs/yard.md").write_text("\n\n".join(facts(6, seed=2, labelled=False)["context"]))
     with open("questions.csv", "w", newline="") as file:
@@ -44,7 +45,7 @@ def test_the_readme_from_files_to_answers(tiny, tmp_path, monkeypatch, capsys):
 
 
 def test_a_generator_of_ones_own():
-    exec(snippets("docs/usage.md", "python")[-1], names := {})
+    exec(next(code for code in snippets("docs/usage.md", "python") if "class Echo" in code), names := {})
     assert [pair["question"] for pair in names["pairs"]] == ["Is it true that The yard opens at six?"]
 
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from ..errors import UsageError
-from .output import is_main_process
+from ..launch import is_main_process
 from .parser import parse_arguments
 
 
@@ -22,9 +22,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = parse_arguments(sys.argv[1:] if argv is None else argv)
         if not (sys.stderr.isatty() and is_main_process()):  # in a log, each of their redraws would be a line
             os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
-        from . import commands
+        from .calls import run_command
 
-        getattr(commands, arguments.command)(arguments)
+        run_command(**vars(arguments))
         sys.stdout.flush()
     except UsageError as error:
         print(f"hfselftrain: error: {error}", file=sys.stderr)

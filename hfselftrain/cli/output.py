@@ -2,14 +2,11 @@
 
 import io
 import json
-import os
 import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-
-def is_main_process() -> bool:
-    return os.environ.get("RANK", "0") == "0"  # set by accelerate launch and torchrun
+from ..launch import is_main_process
 
 
 def print_text(text: str) -> None:

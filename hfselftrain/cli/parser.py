@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from .. import __version__
 from ..errors import UsageError
@@ -28,6 +28,12 @@ OWN_FLAGS = {"train": ("help",), "sweep": ("help", "shard", "only", "collect")} 
 
 
 class Parser(argparse.ArgumentParser):
+    """A flag that is not given is left out, so that its default is the function's."""
+
+    def __init__(self, **options: Any) -> None:
+        formatter = argparse.RawDescriptionHelpFormatter
+        super().__init__(**options, formatter_class=formatter, argument_default=argparse.SUPPRESS)
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message} (see `{self.prog} --help`)")
 
@@ -68,10 +74,7 @@ def build_parser() -> Parser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str, epilog: str | None = None) -> argparse.ArgumentParser:
-        formatter = argparse.RawDescriptionHelpFormatter
-        return commands.add_parser(
-            name, help=summary, description=summary, formatter_class=formatter, allow_abbrev=False, epilog=epilog
-        )
+        return commands.add_parser(name, help=summary, description=summary, epilog=epilog, allow_abbrev=False)
 
     train = command("train", "run the self-training loop", epilog=TRAIN_EXAMPLES)
     train.usage = "%(prog)s [RECIPE] [--key.sub=value ...]"
@@ -84,8 +87,8 @@ def build_parser() -> Parser:
     )
     ask.add_argument("files", nargs="+", metavar="FILE", help=FILE_HELP)
     ask.add_argument("--limit", type=positive, metavar="N", help="stop at N pairs, spread over the documents")
-    ask.add_argument("--seed", type=int, default=0, help="for a generator that samples (default: 0)")
-    ask.add_argument("--format", choices=("jsonl", "beir"), default="jsonl", help="beir writes a retrieval test set")
+    ask.add_argument("--seed", type=int, help="for a generator that samples (default: 0)")
+    ask.add_argument("--format", choices=("jsonl", "beir"), help="beir writes a retrieval test set")
     ask.add_argument("--output", metavar="FOLDER", help="with --format beir: a new folder to write to")
     ask.add_argument(
         "--standalone",
@@ -120,7 +123,6 @@ def build_parser() -> Parser:
     evaluate.add_argument(
         "--questions",
         choices=("auto", "answerable", "mixed", "all"),
-        default="auto",
         help="which questions a ranking is scored on: those with a correct candidate (answerable), with a wrong one "
         "too (mixed), or all; auto is mixed for pooled candidates, as in TrecQA, and else answerable",
     )
@@ -143,8 +145,8 @@ def build_parser() -> Parser:
 
     sweep = command("sweep", "run a recipe for many settings and seeds, and compare them", epilog=SWEEP_EXAMPLES)
     sweep.add_argument("grid", metavar="GRID", help=f"a YAML file, or {', '.join(shipped_names('sweeps'))}")
-    sweep.add_argument("--shard", type=shard, default=(1, 1), metavar="I/N", help="train only this share of the runs")
-    sweep.add_argument("--only", action="append", default=[], metavar="ARM", help="train only this arm")
+    sweep.add_argument("--shard", type=shard, metavar="I/N", help="train only this share of the runs")
+    sweep.add_argument("--only", action="append", metavar="ARM", help="train only this arm")
     sweep.add_argument("--collect", action="store_true", help="train nothing; report the runs that have finished")
 
     rate = command("rate", "have people rate generated questions, blind")
@@ -153,7 +155,10 @@ def build_parser() -> Parser:
     make.add_argument("systems", nargs="+", type=system, metavar="NAME=FILE", help="each system's output of ask")
     make.add_argument("--sheet", required=True, metavar="FILE.csv")
     make.add_argument("--limit", type=positive, metavar="N", help="at most N questions of each system")
-    make.add_argument("--seed", type=int, default=0)
+    make.add_argument(
+        "--seed",
+        type=int,
+    )
     score = steps.add_parser("score", help="analyse filled sheets, as JSON")
     score.add_argument("sheets", nargs="+", metavar="SHEET", help="one for each rater: CSV or Excel")
     for step in (make, score):
@@ -174,7 +179,7 @@ def build_parser() -> Parser:
         )
         for name, words in {"include": "read only", "exclude": "leave out"}.items():
             subcommand.add_argument(
-                f"--{name}", action="append", default=[], metavar="PATTERN", help=f"{words} a folder's files that match"
+                f"--{name}", action="append", metavar="PATTERN", help=f"{words} a folder's files that match"
             )
     return parser
 

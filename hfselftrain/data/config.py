@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from datasets import Dataset
 
 from ..errors import UsageError, check_at_least, check_keys
-from .columns import check_columns
 from .files import read_text
 from .loading import load_examples
+from .sheets.columns import check_columns
 from .splits import first_per_document, with_titles
 
 HUB_SPLITS = {"train": "train", "dev": "validation", "test": "test", "unlabeled": "train"}

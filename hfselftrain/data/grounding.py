@@ -6,10 +6,10 @@ import numpy as np
 from datasets import Dataset
 
 from ..errors import UsageError
-from .locating import occurrences
+from ..text.bm25 import BM25, terms
+from ..text.offsets import occurrences
+from ..text.sentences import Span
 from .schema import Example, candidate_spans, iter_rows, make_example, normalise, to_dataset
-from .search import WordIndex, terms
-from .sentences import Span
 from .splits import column, distinct_passages, draw_over_passages
 
 logger = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ def ground(questions: Dataset, documents: Dataset | None) -> Dataset:
         raise UsageError(f"{place}: there is no context, so give the text as data.unlabeled or --documents")
     passages = list(iter_rows(distinct_passages(documents)))
     keys = [normalise(passage["context"]) for passage in passages]
-    index = WordIndex([f"{passage['title']} {passage['context']}" for passage in passages])
+    index = BM25([f"{passage['title']} {passage['context']}" for passage in passages])
     rows, missing, several = [], [], 0
     for row in iter_rows(questions):
         if not (place := row.pop("unplaced")):

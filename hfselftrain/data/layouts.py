@@ -5,10 +5,12 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import partial
 
 from ..errors import UsageError
-from .columns import find_columns
-from .formats import msmarco, rows, squad, text, trecqa, wikiqa
+from .documents import text
+from .formats import msmarco, squad, trecqa, wikiqa
 from .records import Origin, Record, UnknownLayout
 from .schema import Example
+from .sheets import rows
+from .sheets.columns import find_columns
 
 Read = Callable[[Iterable[Record], Origin], Iterator[Example]]
 

@@ -12,17 +12,18 @@ from typing import TypeAlias
 from datasets import Dataset
 
 from ..errors import UsageError
-from .columns import check_columns
+from ..text.sentences import Span
+from .documents import markup, pdf, text
 from .files import file_suffix, is_url, read_json
 from .folders import Selection
-from .formats import markup, pdf, text, trecqa
+from .formats import trecqa
 from .grounding import ground
 from .hub import read_hub
 from .layouts import header_fit, read_records
 from .records import Origin, Record, UnknownLayout
 from .schema import FEATURES, Example, answer_spans, digest, iter_rows, pair_key, to_dataset, with_answers
-from .sentences import Span
-from .tables import read_delimited, read_parquet, read_workbook
+from .sheets.columns import check_columns
+from .sheets.tables import read_delimited, read_parquet, read_workbook
 
 logger = logging.getLogger(__name__)
 
@@ -58,14 +59,23 @@ def load_examples(
 ) -> Dataset:
     """Read labelled questions or plain text into the example format.
 
-    `source` is a file (plain or compressed), a URL, a folder, a Hub data set written as
-    `NAMESPACE/NAME[:CONFIG][:SPLIT]`, a `Dataset` in a known layout, or a list of these.
-    `split` serves a Hub data set whose name gives none. `columns` gives a table's own names, and `documents`
-    the text in which to find answers that have no context. `include` and `exclude` are patterns for a
-    folder's files. What is skipped or mended is logged.
+    What is skipped or repaired is logged.
 
-        >>> load_examples("rajpurkar/squad", split="validation")
-        >>> load_examples("fragen.xlsx", columns={"question": "Frage", "answer": "Antwort"}, documents="docs/")
+    Args:
+        source: A file (plain or compressed), a URL, a folder, a Hub data set written as
+            `NAMESPACE/NAME[:CONFIG][:SPLIT]`, a `Dataset` in a known layout, or a list of these.
+        split: For a Hub data set whose name gives none.
+        columns: A table's own names, as in `{"question": "Frage"}`.
+        documents: The text in which to find answers that have no context.
+        include: Patterns, as in .gitignore, for the files of a folder that are read.
+        exclude: Patterns for those that are not.
+
+    Returns:
+        One row for each question, or for each passage that has none.
+
+    Example:
+        >>> load_examples("docs/", include=["*.md"])[0]["document"]
+        'yard.md'
     """
     if documents is not None:
         return ground(
@@ -75,7 +85,7 @@ def load_examples(
     if isinstance(source, Dataset) and all(source.features.get(name) == kind for name, kind in FEATURES.items()):
         return source
     check_columns(columns or {})
-    sources = [source] if isinstance(source, str | os.PathLike | Dataset) else source
+    sources = as_list(source)
     name = ", ".join("the data set" if isinstance(item, Dataset) else str(item) for item in sources)
     origin = Origin("", columns=columns or {})
     selection = Selection(*([patterns] if isinstance(patterns, str) else patterns for patterns in (include, exclude)))
@@ -161,3 +171,7 @@ def _with_unique_ids(rows: Iterable[Example], notes: Counter[str]) -> Iterator[E
             row["id"] = f"{given}#{repeats[given] + 1}"
         taken.add(row["id"])
         yield row
+
+
+def as_list(source: Source | Sequence[Source]) -> list[Source]:
+    return [source] if isinstance(source, str | os.PathLike | Dataset) else list(source)

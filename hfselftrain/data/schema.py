@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow
 from datasets import Dataset, Features, List, Value
 
-from .sentences import Span, split_sentences
+from ..text.sentences import Span, split_sentences
 
 Example = dict[str, Any]
 
@@ -31,7 +31,6 @@ FEATURES = Features(
 )
 SYNTHETIC_COLUMNS = ("round", "source", "scores")
 TEACHER_ANSWERS = {"start": List(OFFSET), "end": List(OFFSET), "probability": List(Value("float64"))}
-TASKS = ("sentence", "span", "passage")
 
 
 def digest(*parts: str) -> str:
@@ -115,12 +114,6 @@ def answer_sentences(row: Example) -> list[Span]:
     candidates = candidate_spans(row)
     firsts = (next(filter(answer.overlaps, candidates), None) for answer in answer_spans(row))
     return list(dict.fromkeys(span for span in firsts if span is not None))
-
-
-def task_of(rows: Iterable[Example]) -> str:
-    """`sentence` if nearly all answers are whole candidates, or else `span`."""
-    whole = [answer in candidate_spans(row) for row in rows for answer in answer_spans(row)]
-    return "sentence" if whole and sum(whole) >= 0.9 * len(whole) else "span"
 
 
 def pair_key(row: Example) -> tuple[str, str]:

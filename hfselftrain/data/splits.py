@@ -5,6 +5,7 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from datasets import Dataset
@@ -12,10 +13,13 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from ..errors import UsageError
-from .passages import MAX_PASSAGE_CHARACTERS, Passage, cut
+from .documents.passages import MAX_PASSAGE_CHARACTERS, Passage, cut
 from .schema import FEATURES, Example, candidate_spans, iter_rows, make_example, normalise, to_dataset
+from .vectors import WordVectors
 
 logger = logging.getLogger(__name__)
+
+Item = TypeVar("Item")
 
 DEV_SHARE = 0.2
 MAX_DEV_SIZE = 2000
@@ -29,6 +33,16 @@ class Splits:
     test: Dataset | None
     unlabeled: Dataset
     labelled: int  # how many training questions there were before some were withheld
+
+
+@dataclass
+class Corpus:
+    """What a role may learn its vocabulary and limits from. Dev and test are not part of it."""
+
+    train: Dataset
+    unlabeled: Dataset
+    word_vectors: WordVectors | None = None
+    task: str = "sentence"
 
 
 def column(dataset: Dataset, name: str) -> list:
@@ -195,3 +209,8 @@ def first_per_document(dataset: Dataset, limit: int) -> Dataset:
         seen[document] += 1
         keep.append(seen[document] <= limit)
     return select_where(dataset, keep)
+
+
+def subsample(items: Sequence[Item], size: int | None, seed: int) -> list[Item]:
+    """At most `size` of the items; None takes all."""
+    return list(items) if size is None or size >= len(items) else random.Random(seed).sample(items, size)

@@ -16,7 +16,7 @@ from ..data.files import file_suffix, read_json
 from ..data.loading import load_examples
 from ..data.records import Origin, Record
 from ..data.schema import answer_sentences, iter_rows
-from ..data.tables import read_delimited, read_workbook
+from ..data.sheets.tables import read_delimited, read_workbook
 from ..errors import UsageError
 from .tables import write_csv
 
@@ -29,7 +29,7 @@ FORMAT = 1
 Ratings = dict[tuple[str, str], float]  # by question id and criterion
 
 
-def make_sheet(systems: Mapping[str, str], sheet: Path, key: Path, limit: int | None = None, seed: int = 0) -> int:
+def make_sheet(systems: Mapping[str, str], sheet: Path, key: Path, limit: int | None, seed: int) -> int:
     """Each system's first question about each sentence that all of them asked about. Gives the number of rows."""
     if sheet.suffix.lower() != ".csv" or sheet.resolve() == key.resolve():
         raise UsageError(f"the sheet '{sheet}' must be a .csv file, and the key another file")

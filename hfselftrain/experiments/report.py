@@ -3,7 +3,7 @@
 from filelock import FileLock
 
 from ..errors import UsageError
-from ..reporting.summary import ROLES
+from ..runs.layout import ROLES
 from .figures import draw
 from .results import collect
 from .sweep import Sweep

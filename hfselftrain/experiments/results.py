@@ -3,16 +3,14 @@
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..data.files import read_json
 from ..metrics.base import mean_of_counts
 from ..metrics.gain import Counts, paired_interval
 from ..metrics.generation import bleu_of_counts
-from ..reporting.summary import COUNTS_FILE, ROLES, read_metrics
+from ..runs.layout import ROLES, Run, read_rows
 from ..seeds import derive_seed
 from .sweep import Cell, Sweep
 
@@ -21,10 +19,10 @@ MODEL_ARMS = ("start", "supervised", CONTROL, KEPT)
 
 
 @dataclass
-class Run:
+class RoleRun:
     """One role of a finished run."""
 
-    folder: Path
+    folder: Run
     role: str
     metrics: dict[str, Any]
 
@@ -40,8 +38,8 @@ class Run:
         return self.own["start_dev"] if best < 0 else self.metrics["rounds"][best]["dev"][self.role]
 
     def counts(self, arm: str) -> Counts | None:
-        rows = read_json(str(self.folder / COUNTS_FILE.format(role=self.role))) if self.own["test"] else ()
-        return next((row.fields["counts"] for row in rows if row.fields["arm"] == arm), None)
+        rows = read_rows(self.folder.test_counts(self.role)) if self.own["test"] else ()
+        return next((row["counts"] for row in rows if row["arm"] == arm), None)
 
 
 @dataclass
@@ -56,7 +54,7 @@ class Result:
 
     cell: Cell
     role: str
-    runs: dict[int, Run]  # the finished ones, by seed
+    runs: dict[int, RoleRun]  # the finished ones, by seed
     gains: dict[str, Gain] = field(default_factory=dict)  # over the "reference" arm, and over its own control
 
     @property
@@ -89,26 +87,27 @@ def mean_and_spread(values: Sequence[float]) -> tuple[float, float | None]:
 def collect(sweep: Sweep) -> list[Result]:
     results = []
     for cell in sweep.cells:
-        folders = {seed: sweep.run_folder(cell, seed) for seed in sweep.seeds}
-        # The report is the last thing that a run writes.
-        finished = {seed: read_metrics(path) for seed, path in folders.items() if (path / "report.html").exists()}
+        folders = {seed: Run(sweep.run_folder(cell, seed)) for seed in sweep.seeds}
+        finished = {seed: run.read_metrics() for seed, run in folders.items() if run.is_finished}
         for role in cell.roles:
-            results.append(Result(cell, role, {seed: Run(folders[seed], role, finished[seed]) for seed in finished}))
+            results.append(
+                Result(cell, role, {seed: RoleRun(folders[seed], role, finished[seed]) for seed in finished})
+            )
     references = [result for result in results if result.cell.arm == sweep.reference]
     for result in results:
-        rivals = {CONTROL: (result, CONTROL)}
+        compared = {CONTROL: (result, CONTROL)}
         for other in references:
             if other is not result and (other.role, other.cell.point) == (result.role, result.cell.point):
-                rivals["reference"] = other, KEPT
-        result.gains = {name: gain for name, rival in rivals.items() if (gain := _gain(result, *rival))}
+                compared["reference"] = other, KEPT
+        result.gains = {name: gain for name, other in compared.items() if (gain := _gain(result, *other))}
     return sorted(results, key=lambda result: ROLES.index(result.role))
 
 
-def _gain(result: Result, rival: Result, arm: str) -> Gain | None:
+def _gain(result: Result, other: Result, arm: str) -> Gain | None:
     """Over the seeds that both have finished."""
-    pairs = [(run, rival.runs[seed]) for seed, run in result.runs.items() if seed in rival.runs]
+    pairs = [(run, other.runs[seed]) for seed, run in result.runs.items() if seed in other.runs]
     scores = [(ours.scores(), theirs.scores(arm)) for ours, theirs in pairs]
-    if not pairs or (result.metric, result.split) != (rival.metric, rival.split):
+    if not pairs or (result.metric, result.split) != (other.metric, other.split):
         return None
     gains = [ours[result.metric] - theirs[result.metric] for ours, theirs in scores if ours and theirs]
     if not gains:

@@ -15,7 +15,7 @@ from ..metrics.generation import sharing_meteor
 from ..recipe.files import read_layers
 from ..recipe.loading import load_recipe
 from ..recipe.sections import Recipe
-from ..reporting.summary import ROLES
+from ..runs.layout import ROLES
 
 logger = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ class Sweep:
 
     @sharing_meteor()
     def run(self, shard: tuple[int, int] = (1, 1), only: Sequence[str] = ()) -> None:
-        """Train the runs of shard i of n, for the arms in `only` or for all. Stopped ones go on."""
+        """Train the runs of shard i of n, for the arms in `only` or for all. Stopped ones resume."""
         for name in only:
             check_choice("--only", name, map(str, self.arms))
         cells = [cell for cell in self.cells if not only or cell.arm in only]
@@ -117,7 +117,7 @@ class Sweep:
             raise UsageError(f"{cell.name}: {error}") from error
 
 
-def load_sweep(name: str, flags: Mapping[str, str]) -> Sweep:
+def load_sweep(name: str, flags: Mapping[str, Any]) -> Sweep:
     """The sweep in a YAML file, or a shipped one. Flags other than FLAG_KEYS are recipe keys, for all runs."""
     settings: dict[str, Any] = {}
     for_all = []
@@ -132,7 +132,7 @@ def load_sweep(name: str, flags: Mapping[str, str]) -> Sweep:
         settings |= layer
         for_all.append(layer.get("set", {}))
     settings |= {key: value for key, value in flags.items() if key in FLAG_KEYS}
-    if "seeds" in flags:
+    if isinstance(flags.get("seeds"), str):
         words = re.split(r"[\s,]+", flags["seeds"].strip("[] "))
         settings["seeds"] = [int(word) if word.isdecimal() else word for word in words]
     settings["set"] = [*for_all, {key: value for key, value in flags.items() if key not in FLAG_KEYS}]

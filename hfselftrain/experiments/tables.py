@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..reporting.summary import ROLES, format_score
+from ..reporting.summary import format_score
+from ..runs.layout import ROLES
 from .results import CONTROL, Gain, Result, baselines, mean_and_spread
 from .sweep import Sweep, shown
 

@@ -1,15 +1,18 @@
 """The answer-aware generator in the generator's role."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import get_args
 
+from ..backends.words import WordBackend
 from ..data.schema import Example, answer_spans
-from ..data.sentences import Span
-from ..data.words import split_words, word_spans
+from ..data.splits import Corpus
+from ..errors import check_choice
 from ..models import AnswerAwareQGModel
-from ..roles.base import Corpus
-from .phrases import check_answer_kind, load_parser, propose_phrases
+from ..tasks import TASKS
+from ..text.sentences import Span
+from ..text.words import split_words, word_spans
+from .phrases import AnswerKind, load_parser, propose_phrases
 from .word_level import Shown, WordLevelGenerator
 
 
@@ -20,16 +23,15 @@ class AnswerAwareGenerator(WordLevelGenerator):
     task = "span"
     proposes_answers = True
 
-    def __init__(self, config: Mapping[str, Any] | None = None) -> None:
-        super().__init__(config)
-        check_answer_kind(self.config.answers)
+    def __init__(self, backend: WordBackend) -> None:
+        super().__init__(backend)
+        check_choice("generator.config.answers", self.config.answers, get_args(AnswerKind))
 
     @property
     def is_told_answers(self) -> bool:  # type: ignore[override]
-        return self.task == "span"
+        return TASKS[self.task].extracts
 
     def prepare(self, corpus: Corpus) -> None:
-        self.task = corpus.task
         if self.is_told_answers and len(corpus.unlabeled):
             load_parser()  # a missing one is reported now, not after round 0
         super().prepare(corpus)

@@ -10,19 +10,13 @@ from typing import Any, NamedTuple
 
 from datasets import Dataset
 
-from ..data.corpus import whole_passage_rows
-from ..data.drops import describe_drops
-from ..data.grounding import ground
+from ..backends.batching import Item
+from ..data.documents.passages import split_passages
 from ..data.loading import Source, load_examples
-from ..data.locating import gives_away
-from ..data.passages import split_passages
-from ..data.retrieval_sets import stands_alone
 from ..data.schema import (
     FEATURES,
     SPAN,
     Example,
-    answer_sentences,
-    candidate_spans,
     digest,
     iter_rows,
     make_example,
@@ -30,42 +24,64 @@ from ..data.schema import (
     to_dataset,
     with_answers,
 )
-from ..data.sentences import Span, pieces
 from ..data.splits import column, distinct_passages
 from ..distributed import sharded_map
 from ..errors import UsageError
 from ..metrics.base import Evaluation
 from ..metrics.questions import asked_answers, asked_sentences, score_questions
-from ..roles.base import Item, Role
+from ..roles.base import Role
 from ..seeds import derive_seed
+from ..tasks import SENTENCE, TASKS
+from ..tasks.base import Task
+from ..text.offsets import gives_away
+from ..text.sentences import Span
+from .checks import describe_drops, stands_alone
 
 logger = logging.getLogger(__name__)
 
 FIRST_BLOCK, LARGEST_BLOCK = 32, 1024  # of sources: small, for early pairs; then large, to share among processes
-SOURCE_CHARACTERS = 500
-PASSAGE_SOURCE_CHARACTERS = 1000
 SPARE_QUESTIONS = 4  # for each source, when one does not reach the limit
 
 
 class Draft(NamedTuple):
-    """A generated question, and its answer in the passage: None if what the model gave is not there."""
+    """A generated question, as `Generator.draft` gives it.
+
+    Args:
+        question: The question.
+        answer: The characters of its answer in the passage, such as the source that it was asked about. None if what
+            the model gave is not there.
+
+    Example:
+        >>> Draft("When does the yard open?", None).question
+        'When does the yard open?'
+    """
 
     question: str
     answer: Span | None
 
 
 class Generator(Role):
-    """Asks questions about passages.
+    """Asks questions about passages. `load_generator` gives one; a subclass needs only `draft`.
 
-    >>> for pair in load_generator("runs/handbook").ask(text):
-    ...     print(pair["question"], pair["answers"]["text"][0])
+    Args:
+        backend: What runs its model. A subclass may leave it out, and assign `model` itself.
+
+    Example:
+        >>> class Echo(Generator):
+        ...     def draft(self, passages, sources, count):
+        ...         return [[Draft(f"{at.of(row['context'])} Really?", at)] for row, at in zip(passages, sources)]
+        >>> Echo().ask("Dogs ride free.")[0]["question"]
+        'Dogs ride free. Really?'
     """
 
     name = "generator"
-    task = "sentence"
     metric = "bleu4"
     proposes_answers = False  # true if it can give a span, and not only the whole source, as the answer
     is_told_answers = False  # true if its sources are the answers themselves
+
+    def follow(self, task: Task) -> None:
+        """Take up a run's task. Without answer spans of its own, it asks about sentences for `span`."""
+        self.task = SENTENCE.name if task.extracts and not self.proposes_answers else task.name
 
     def sampling(self) -> AbstractContextManager[None]:
         """While this is open it samples, if it can, in place of its usual search."""
@@ -77,26 +93,16 @@ class Generator(Role):
             return "blank"
         if not pair["answers"]["text"]:
             return "answer_absent"
-        return (
-            "given_away" if self.task == "span" and gives_away(pair["question"], pair["answers"]["text"][0]) else None
-        )
+        is_given_away = TASKS[self.task].extracts and gives_away(pair["question"], pair["answers"]["text"][0])
+        return "given_away" if is_given_away else None
 
     def propose(self, passage: Example) -> list[Span]:
-        """The parts of a passage to ask about: its sentences, in pieces where a model would not read to the end."""
-        if self.task == "passage":
-            return pieces(passage["context"], Span(0, len(passage["context"])), PASSAGE_SOURCE_CHARACTERS)
-        return [
-            part for span in candidate_spans(passage) for part in pieces(passage["context"], span, SOURCE_CHARACTERS)
-        ]
+        """The parts of a passage to ask about."""
+        return TASKS[self.task].sources(passage)
 
     def propose_all(self, passages: Iterable[Example], seed: int = 0) -> Iterator[tuple[Example, list[Span]]]:
         """Each passage with its sources, lazily. For a generator that proposes in batches or by chance."""
         return ((passage, self.propose(passage)) for passage in passages)
-
-    def answer_at(self, passage: Example, phrase: Span) -> Span:
-        """The phrase as an answer of the task's kind: itself, or the sentence that holds it."""
-        holders = [] if self.task == "span" else answer_sentences(with_answers(passage, [phrase]))
-        return holders[0] if holders else phrase
 
     @abstractmethod
     def draft(self, passages: Sequence[Example], sources: Sequence[Span], count: int) -> list[list[Draft]]:
@@ -114,7 +120,20 @@ class Generator(Role):
         return [{**pair, "round": 0, "scores": {}} for pair in iter_rows(pairs)]
 
     def ask(self, text: str, limit: int | None = None, seed: int = 0) -> list[Example]:
-        """Question-answer pairs about a text, as examples."""
+        """Ask about one text.
+
+        Args:
+            text: The text. Blank lines separate its passages.
+            limit: How many pairs to give. By default, one for each part that it asks about.
+            seed: For a generator that samples.
+
+        Returns:
+            Question-answer pairs, as examples.
+
+        Example:
+            >>> [pair["question"] for pair in load_generator("direct-in").ask("In May, the yard opens at six.")]
+            ['the yard opens at six?']
+        """
         if not text.strip():
             raise UsageError("the text to ask about is empty")
         rows = [make_example(part, title=heading, candidates=spans) for part, spans, heading in split_passages(text)]
@@ -129,10 +148,21 @@ class Generator(Role):
         standalone: bool = False,
         check: Callable[[list[Example]], Sequence[bool]] | None = None,
     ) -> Iterator[Example]:
-        """Distinct pairs about the examples' passages; with a `limit`, spread over documents and passages.
+        """Ask about the passages of a data set.
 
-        `standalone` drops questions that mean nothing without their passage, and `check`, such as a reader's
-        `agrees`, the pairs for which it is false.
+        Args:
+            examples: The text, as `load_examples` takes it.
+            limit: How many pairs to give, spread over documents and passages.
+            seed: For a generator that samples.
+            standalone: Drop questions that mean nothing without their passage.
+            check: Says of each pair in a list whether to keep it, as a reader's `agrees` does.
+
+        Returns:
+            Distinct pairs as they are made: the rows that `hfselftrain ask` prints.
+
+        Example:
+            >>> len(list(load_generator("direct-in").ask_all("docs/", limit=3)))
+            3
         """
         if limit is not None and limit < 1:
             raise UsageError(f"the limit is {limit}; it must be at least 1")
@@ -191,14 +221,26 @@ class Generator(Role):
         return faults
 
     def evaluate(self, examples: Source) -> dict[str, float]:
-        """BLEU-4, METEOR and ROUGE-L against the examples' questions."""
+        """Score the generator's questions against people's.
+
+        Args:
+            examples: The labelled questions, as `load_examples` takes them.
+
+        Returns:
+            BLEU-4, METEOR (where it is installed) and ROUGE-L by name, and the `count` of sources.
+
+        Example:
+            >>> "bleu4" in load_generator("direct-in").evaluate("questions.csv")
+            True
+        """
         return self.evaluation(load_examples(examples, split="test")).metrics
 
-    def evaluation(self, dataset: Dataset, *, quick: bool = False) -> Evaluation:
+    def evaluation(self, dataset: Dataset, *, quick: bool = False, documents: Any = None) -> Evaluation:
         if not any(column(dataset, "question")):
             raise UsageError("the input is plain text with no questions to compare with; give labelled data")
-        rows = whole_passage_rows(iter_rows(dataset)) if self.task == "passage" else iter_rows(ground(dataset, None))
-        sources = asked_answers(rows) if self.is_told_answers and self.task == "span" else asked_sentences(rows)
+        task = TASKS[self.task]
+        rows = iter_rows(task.labelled(dataset))
+        sources = asked_answers(rows) if self.is_told_answers and task.extracts else asked_sentences(rows)
         pairs = self.generate([(source.row, source.source) for source in sources])
         asked = {(pair["passage_id"], Span(**pair["source"])): pair["question"] for pair in pairs}
         questions = [asked.get((source.row["passage_id"], source.source), "") for source in sources]

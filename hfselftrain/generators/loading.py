@@ -4,24 +4,27 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from ..data.schema import TASKS
-from ..errors import UsageError, check_choice
-from ..roles.storage import locate_role, model_type, refuse_keys, writes_text
+from ..errors import UsageError
+from ..roles.loading import WRITING_HEADS, find_model
+from ..tasks import SENTENCE, SPAN_TASK, find_task
 from .answer_aware import AnswerAwareGenerator
 from .base import Generator
-from .decoding import Decodes
-from .phrase_based import PhraseBasedGenerator
+from .baselines.phrase_based import PhraseBasedGenerator
+from .baselines.rule_based import RuleBasedGenerator
+from .baselines.rules import ClozeGenerator, DirectInGenerator, RetrievingGenerator
+from .decoding import DecodingGenerator
 from .prompted import PromptedGenerator
-from .rule_based import RuleBasedGenerator
-from .rules import ClozeGenerator, DirectInGenerator, RetrievingGenerator
 from .seq2seq_qg import Seq2SeqQGGenerator
 
-ARCHITECTURES: dict[str, Any] = {"seq2seq-qg": Seq2SeqQGGenerator, "answer-aware-qg": AnswerAwareGenerator}
-RULES = {
-    kind.rule: kind
-    for kind in (ClozeGenerator, RetrievingGenerator, DirectInGenerator, RuleBasedGenerator, PhraseBasedGenerator)
+GENERATORS: dict[str, type[Generator]] = {
+    "seq2seq-qg": Seq2SeqQGGenerator,
+    "answer-aware-qg": AnswerAwareGenerator,
+    "cloze": ClozeGenerator,
+    "ir": RetrievingGenerator,
+    "direct-in": DirectInGenerator,
+    "rule-based": RuleBasedGenerator,
+    "phrase-based": PhraseBasedGenerator,
 }
-BUILT_IN = [*ARCHITECTURES, *RULES]
 
 
 def load_generator(
@@ -34,39 +37,37 @@ def load_generator(
     prompts: Mapping[str, str] | None = None,
     train: bool = True,
 ) -> Generator:
-    """A generator from a run folder, a model folder, a Hub id, or the name of an architecture or a baseline.
+    """Load a generator.
 
-    `task` says what its answers are, sentences or spans; left out, it is the one saved with the model, or else
-    `span` if it can give spans. In a run it follows the reader. The other arguments are the recipe keys of like name.
+    Args:
+        model: A run folder, a model folder, a Hub id, or the name of a built-in model.
+        task: What its answers are. By default the task saved with the model, or else `span` if it can give spans.
+            In a run it follows the reader.
+        config: The model's options, as under `generator.config` in a recipe.
+        decoding: Settings of `generate()`, as under `generator.decoding`.
+        lora: `peft.LoraConfig` fields, to train through adapters. `{}` takes the defaults.
+        prompts: For a pretrained model, as under `generator.prompts`.
+        train: False has a run use the model as it is.
 
-        >>> load_generator("runs/handbook", decoding={"num_beams": 8})
-        >>> load_generator("google/flan-t5-base", train=False)
+    Returns:
+        The generator, on the best device at hand.
+
+    Example:
+        >>> generator = load_generator("runs/handbook", decoding={"num_beams": 8})
     """
-    name = os.fspath(model)
-    if task is not None:
-        check_choice("task", task, TASKS)
-    location, saved = (name, {}) if name in BUILT_IN else locate_role(name, "generator", BUILT_IN)
-    kind = name if name in BUILT_IN else saved.get("rule") or model_type(location)
-    if kind in BUILT_IN:
-        refuse_keys(name, "generator", lora=lora, prompts=prompts or None)
-    generator: Generator
-    if kind in RULES:
-        refuse_keys(name, "generator", decoding=decoding or None)
-        generator = RULES[kind]({**saved.get("config", {}), **(config or {})})
-        if name != kind:
-            generator.load_learned(location)
-    elif kind in ARCHITECTURES:
-        architecture = ARCHITECTURES[kind]
-        generator = architecture(config) if name == kind else architecture.from_pretrained(location, config)
-    elif writes_text(location):
-        generator = PromptedGenerator(location, config, lora, saved)
-        generator.set_prompts({**saved.get("prompts", {}), **(prompts or {})})
-    else:
-        raise UsageError(f"'{name}' is a model of type {kind}, which writes no text; take a seq2seq or causal model")
-    if task == "span" and not generator.proposes_answers:
-        raise UsageError(f"task is 'span', but '{name}' asks about whole sentences and gives no shorter answer")
-    generator.task = task or saved.get("task") or ("span" if generator.proposes_answers else "sentence")
-    if isinstance(generator, Decodes):
-        generator.set_decoding({**saved.get("decoding", {}), **(decoding or {})})
+    wanted = find_task(task) if task is not None else None
+    spec = find_model(model, "generator", GENERATORS, config=config, decoding=decoding, lora=lora, prompts=prompts)
+    if spec.kind in GENERATORS:
+        spec.refuse("lora", "prompts")
+    elif not spec.has_head(*WRITING_HEADS):
+        raise UsageError(
+            f"'{spec.name}' is a model of type {spec.kind}, which writes no text; take a seq2seq or causal model"
+        )
+    generator = GENERATORS.get(spec.kind or "", PromptedGenerator).from_spec(spec)
+    if wanted and wanted.extracts and not generator.proposes_answers:
+        raise UsageError(f"task is '{task}', but '{spec.name}' asks about whole sentences and gives no shorter answer")
+    generator.task = task or spec.saved.get("task") or (SPAN_TASK if generator.proposes_answers else SENTENCE).name
+    if isinstance(generator, DecodingGenerator):
+        generator.decoding = generator.decoding.changed(**spec.section("decoding"))
     generator.trainable = train
     return generator

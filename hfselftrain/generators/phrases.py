@@ -4,15 +4,16 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 from ..data.schema import Example
-from ..data.sentences import Span
-from ..errors import UsageError, check_choice
+from ..errors import UsageError
 from ..seeds import derive_seed
+from ..text.sentences import Span
 
 PARSER = "en_core_web_sm"
-NOUN_PHRASES, SQUAD_TYPES = "noun-phrases", "squad-types"
+AnswerKind = Literal["noun-phrases", "squad-types"]
+NOUN_PHRASES: AnswerKind = "noun-phrases"
 MAX_WORDS = 15
 # Percentages of SQuAD 1.1's answers: Rajpurkar et al. (2016), Table 2.
 SQUAD_SHARES = {
@@ -33,10 +34,6 @@ ENTITY_TYPES = {
     **dict.fromkeys(("FAC", "GPE", "LOC"), "location"),
     "PERSON": "person",
 }
-
-
-def check_answer_kind(kind: str) -> None:
-    check_choice("generator.config.answers", kind, (NOUN_PHRASES, SQUAD_TYPES))
 
 
 @cache

@@ -4,8 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from ..data.sentences import Span, split_sentences
-from ..data.words import FUSED_WORDS, STOP_WORDS, split_words, word_spans
+from ..text.sentences import Span, split_sentences
+from ..text.words import FUSED_WORDS, STOP_WORDS, split_words, word_spans
 
 QUOTES = {"``": '"', "''": '"'}
 PAIRS = {"(": ")", "[": "]", "{": "}", "“": "”", "«": "»", "``": "''"}

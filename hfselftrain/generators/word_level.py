@@ -3,25 +3,26 @@
 import json
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import torch
 from torch import Tensor
 from transformers import GenerationConfig
-from transformers.utils import cached_file
 
+from ..backends.base import read_saved_json
+from ..backends.batching import Feature, in_batches, pad
+from ..backends.vocabulary import corpus_texts
+from ..backends.words import WordBackend
 from ..data.schema import Example, answer_sentences, iter_rows
-from ..data.sentences import Span
-from ..data.words import SPECIAL_WORDS, split_words
+from ..data.splits import Corpus
 from ..models.seq2seq_qg.modeling_seq2seq_qg import IGNORED_LABEL
-from ..roles.base import Corpus, Feature, in_batches, pad
-from ..roles.storage import loading
-from ..roles.vocabulary import corpus_texts
-from ..roles.word_model import WORDS_PER_BATCH, WordModelRole
-from .base import Draft, Generator
-from .decoding import Decodes, generation_config
+from ..roles.loading import ModelSpec
+from ..text.sentences import Span
+from ..text.words import SPECIAL_WORDS, split_words
+from .base import Draft
+from .decoding import Decoding, DecodingGenerator
 from .typed import type_question, usual_forms
 
 FORMS_FILE = "word_forms.json"
@@ -35,22 +36,21 @@ class Shown(NamedTuple):
     marks: dict[str, list[int]]  # further inputs, each with a number for each word
 
 
-class WordLevelGenerator(Decodes, WordModelRole, Generator):
-    default_decoding = {"num_beams": 4, "length_penalty": 1.0, "min_new_tokens": 3, "max_new_tokens": 24}
+class WordLevelGenerator(DecodingGenerator):
+    model_class: ClassVar[Any]
+    backend: WordBackend
+    decoding = Decoding().changed(num_beams=4, length_penalty=1.0, min_new_tokens=3, max_new_tokens=24)
     default_training = {"learning_rate": 2e-3, "num_train_epochs": 12, "per_device_train_batch_size": 32}
     default_update = {"learning_rate": 5e-4, "num_train_epochs": 1}
 
-    def __init__(self, config: Mapping[str, Any] | None = None) -> None:
-        super().__init__(config)
-        self.word_forms: dict[str, str] = {}
+    def __init__(self, backend: WordBackend) -> None:
+        super().__init__(backend)
+        self.config = backend.config
+        self.word_forms: dict[str, str] = read_saved_json(str(self.source), FORMS_FILE) if self.is_trained else {}
 
     @classmethod
-    def from_pretrained(cls, location: str, config: Mapping[str, Any] | None = None) -> Self:
-        generator = super().from_pretrained(location, config)
-        with loading(location):
-            path = Path(str(cached_file(location, FORMS_FILE)))
-            generator.word_forms = json.loads(path.read_text(encoding="utf-8"))
-        return generator
+    def from_spec(cls, spec: ModelSpec) -> Self:
+        return cls(WordBackend(spec.location, cls.model_class, spec.section("config"), spec.role))
 
     @abstractmethod
     def shown(self, passage: Example, source: Span) -> Shown: ...
@@ -59,13 +59,15 @@ class WordLevelGenerator(Decodes, WordModelRole, Generator):
         """The sources that should lead to the row's question."""
         return answer_sentences(row)
 
-    def build(self, corpus: Corpus, first_words: Iterable[str] = ()) -> None:
+    def prepare(self, corpus: Corpus) -> None:
+        if self.model is not None:
+            return super().prepare(corpus)
         room = min(self.config.output_vocab_size, self.config.vocab_size) - len(SPECIAL_WORDS)
-        output_words = self._output_words(corpus)[:room]
-        self.config.output_vocab_size = len(SPECIAL_WORDS) + len(output_words)
-        super().build(corpus, output_words)
+        self.backend.first_words = self._output_words(corpus)[:room]
+        self.config.output_vocab_size = len(SPECIAL_WORDS) + len(self.backend.first_words)
+        super().prepare(corpus)
         forms = usual_forms(corpus_texts(corpus))
-        self.word_forms = {word: form for word, form in forms.items() if word in self.vocabulary.index}
+        self.word_forms = {word: form for word, form in forms.items() if word in self.backend.vocabulary.index}
 
     def features(self, row: Example) -> list[Feature]:
         question = split_words(row["question"])[: self.config.max_question_length]
@@ -73,7 +75,9 @@ class WordLevelGenerator(Decodes, WordModelRole, Generator):
         for source in self.labelled_sources(row):
             unseen: dict[str, int] = {}
             inputs = self._encoded(self.shown(row, source), unseen)
-            features.append({**inputs, "labels": [*self.vocabulary.ids(question, unseen), self.config.eos_token_id]})
+            features.append(
+                {**inputs, "labels": [*self.backend.vocabulary.ids(question, unseen), self.config.eos_token_id]}
+            )
         return features
 
     def collate(self, features: Sequence[Feature]) -> dict[str, Tensor]:
@@ -82,19 +86,15 @@ class WordLevelGenerator(Decodes, WordModelRole, Generator):
 
     def row_losses(self, rows: Sequence[Example]) -> Tensor:
         """The mean token loss of each row's question, given its answer or that answer's sentence."""
-        network = self.network
-        groups = list(map(self.features, rows))
+        network, groups = self.backend.network, list(map(self.features, rows))
         features = [feature for group in groups for feature in group]
-        lengths = [len(feature["input_ids"]) for feature in features]
-        losses = in_batches(
-            features, lengths, WORDS_PER_BATCH, lambda batch: network(**self.on_device(self.collate(batch))).row_losses
-        )
+        losses = self.backend.run(features, self.collate, lambda inputs: network(**inputs).row_losses)
         return torch.stack([part.mean() for part in torch.stack(losses).split(list(map(len, groups)))])
 
     def draft(self, passages: Sequence[Example], sources: Sequence[Span], count: int) -> list[list[Draft]]:
         shown = list(map(self.shown, passages, sources))
         config = self._generation_config(count, return_dict_in_generate=True, output_attentions=True)
-        budget = 2 * WORDS_PER_BATCH // max(count, config.num_beams or 1)
+        budget = 2 * self.backend.batch_tokens // max(count, config.num_beams or 1)
         lengths = [len(item.words) for item in shown]
         with self.inference():
             written = in_batches(shown, lengths, budget, lambda batch: self._write(batch, config))
@@ -104,12 +104,12 @@ class WordLevelGenerator(Decodes, WordModelRole, Generator):
         ]
 
     def save_pretrained(self, folder: str | Path) -> None:
-        self.network.generation_config = self._generation_config(1)  # for users of plain generate()
+        self.backend.network.generation_config = self._generation_config(1)  # for users of plain generate()
         super().save_pretrained(folder)
         (Path(folder) / FORMS_FILE).write_text(json.dumps(self.word_forms, ensure_ascii=False), encoding="utf-8")
 
     def _encoded(self, shown: Shown, unseen: dict[str, int]) -> Feature:
-        return {"input_ids": self.vocabulary.ids(shown.words, unseen), **shown.marks}
+        return {"input_ids": self.backend.vocabulary.ids(shown.words, unseen), **shown.marks}
 
     def _output_words(self, corpus: Corpus) -> list[str]:
         """Question words by frequency. With `copy`, those that had to be written, and more than once."""
@@ -124,11 +124,11 @@ class WordLevelGenerator(Decodes, WordModelRole, Generator):
         config = self.config
         ids = {name: getattr(config, name) for name in ("pad_token_id", "eos_token_id", "decoder_start_token_id")}
         never_written = [config.pad_token_id, config.decoder_start_token_id]
-        return generation_config(self.decoding, count, suppress_tokens=never_written, **ids, **fixed)
+        return self.decoding.generation_config(count, suppress_tokens=never_written, **ids, **fixed)
 
     def _write(self, sources: list[Shown], config: GenerationConfig) -> list[list[list[str]]]:
         """For each source, the words of each of its questions."""
-        network, size = self.network, len(self.vocabulary)
+        network, size = self.backend.network, len(self.backend.vocabulary)
         unseen: list[dict[str, int]] = [{} for _ in sources]
         inputs = self.collate(list(map(self._encoded, sources, unseen)))
         output = network.generate(**self.on_device(inputs), generation_config=config)
@@ -148,6 +148,6 @@ class WordLevelGenerator(Decodes, WordModelRole, Generator):
                 if id == self.config.unk_token_id:
                     words.append(sentence[position])
                 else:
-                    words.append(self.vocabulary.words[id] if id < size else rare_words[id - size])
+                    words.append(self.backend.vocabulary.words[id] if id < size else rare_words[id - size])
             questions[index // count].append(words)
         return questions

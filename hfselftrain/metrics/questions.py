@@ -8,9 +8,9 @@ from functools import cache
 from statistics import fmean
 
 from ..data.schema import Example, answer_sentences, answer_spans, normalise
-from ..data.sentences import Span
-from ..data.words import split_words
 from ..errors import UsageError
+from ..text.sentences import Span
+from ..text.words import split_words
 from .base import Evaluation, sum_by_passage
 from .generation import Bleu4, Meteor, RougeL, bleu_counts, bleu_of_counts
 

@@ -1,28 +1,32 @@
 """What every reader offers."""
 
-import zlib
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from datasets import Dataset, List, Value
 from scipy.special import softmax
 
-from ..data.grounding import ground
-from ..data.library import Library, open_library
 from ..data.loading import Source, load_examples
 from ..data.schema import OFFSET, TEXT, Example, answer_spans, iter_rows, join_candidates, make_example, to_dataset
-from ..data.sentences import Span, split_sentences
 from ..data.splits import column, select_where
-from ..data.words import split_words
 from ..distributed import sharded_map
 from ..errors import UsageError
 from ..metrics.base import Evaluation
+from ..options import Options
+from ..retrieval.cache import open_index
+from ..retrieval.index import Index
+from ..retrieval.negatives import add_negatives
+from ..retrieval.reranking import corpus_index, rerank
 from ..roles.base import Role
+from ..tasks import TASKS
+from ..text.sentences import Span
 
-VECTOR_SIZE = 256
+Documents: TypeAlias = Source | Sequence[Source] | Index
+
 ANSWER_FEATURES = {
     "id": TEXT,
     "document": TEXT,
@@ -54,135 +58,201 @@ class Reading:
     abstains: bool = False  # `answers` still holds the best guesses, if there are any
 
 
-class Reader(Role):
-    """Answers questions about passages.
+@dataclass
+class RerankingConfig(Options):
+    """The options that a sentence reader gains when its candidates come from an index."""
 
-    >>> reader = load_reader("runs/handbook")
-    >>> reader.answer("When does the yard open?", text)["answer"]
-    >>> reader.rank("When does the yard open?", passages)
+    shortlist: int | None = None  # None is the task's own
+    negatives: int = 5
+
+
+class Reader(Role):
+    """Answers questions about passages. `load_reader` gives one; a subclass needs only `read`.
+
+    Args:
+        backend: What runs its model. A subclass may leave it out, and assign `model` itself.
+
+    Example:
+        >>> reader = load_reader("runs/handbook")
+        >>> reader.task
+        'sentence'
     """
 
     name = "reader"
     teaches_only = False  # true for a model that can label pairs, but not be the reader of a run
     can_abstain = False
-    shortlist = 10  # how many of BM25's first passages `search` reads
+    reranking = RerankingConfig()
+
+    @cached_property
+    def metric(self) -> str:  # type: ignore[override]
+        return TASKS[self.task].metric
 
     @abstractmethod
     def read(self, rows: Sequence[Example], top_k: int = 1, within: Sequence[Span] | None = None) -> list[Reading]:
         """The `top_k` answers to each row's question; with `within`, only those in that part of its passage."""
 
+    def score_answers(self, rows: Sequence[Example], answers: Sequence[dict[str, Any]], questions: str) -> Evaluation:
+        """The task's metrics for the output of `answer_all`, under a question filter."""
+        return TASKS[self.task].score(rows, answers, questions)
+
     def question_vectors(self, questions: Sequence[str]) -> np.ndarray:
-        """(questions, size): the oracle measures diversity by their angles. By default, hashed words."""
-        vectors = np.zeros((len(questions), VECTOR_SIZE), dtype=np.float32)
-        for vector, question in zip(vectors, questions, strict=True):
-            vector[[zlib.crc32(word.encode()) % VECTOR_SIZE for word in split_words(question)]] = 1
-        return vectors
+        """(questions, size): the oracle measures diversity by their angles."""
+        return self.backend.question_vectors(questions)
 
     def passage_scores(self, question: str, passages: Sequence[str]) -> list[float]:
+        if TASKS[self.task].extracts:  # a passage is as good as its best answer
+            return [max(one.candidate_scores) for one in self.read([make_example(text, question) for text in passages])]
         context, spans = join_candidates(passages, "\n")
         return self.read([make_example(context, question, candidates=spans, pooled=True)])[0].candidate_scores
 
-    @abstractmethod
-    def score_answers(self, rows: Sequence[Example], answers: Sequence[dict[str, Any]], questions: str) -> Evaluation:
-        """The task's metrics for the output of `answer_all`, under a question filter."""
-
-    def learns_from(self, row: Example) -> bool:
-        """Whether the labelled row has a loss."""
-        return True
-
-    def can_choose_in(self, passage: Example) -> bool:
-        """Whether a question about this passage could teach the reader anything."""
-        return True
-
-    def use_documents(self, passages: Iterable[Example]) -> None:
-        """For a reader that ranks passages: the corpus to take them from."""
-
-    def pose(self, rows: Sequence[Example]) -> list[Example]:
-        """Labelled rows as it learns from them. A reader that ranks passages adds wrong ones."""
-        return list(rows)
-
-    def choices(self, text: str) -> Sequence[Span]:
-        """The candidates in a text that comes without any."""
-        return split_sentences(text)
-
-    def baselines(self, dataset: Dataset) -> dict[str, Evaluation]:
-        """More arms that a run has to beat."""
-        return {}
-
-    def calibrate(self, dev: Dataset) -> None:
-        """Set thresholds on dev. Called after each change of the weights."""
-
     def answer(self, question: str, text: str) -> dict[str, Any]:
-        """The best `answer` in the text, with its `start`, `end` and `score` (a probability). Empty if it abstains."""
+        """Answer one question from one text.
+
+        Args:
+            question: The question.
+            text: The text to answer from, of any length.
+
+        Returns:
+            The best `answer`, its `start` and `end` in the text, and its probability as `score`. The answer is empty
+            if the reader abstains.
+
+        Example:
+            >>> load_reader("word-count").answer("When does the yard open?", "Hello. The yard opens at six.")["answer"]
+            'The yard opens at six.'
+        """
         _check_texts(question, [text])
-        row = make_example(text, question, candidates=self.choices(text))
+        row = make_example(text, question, candidates=TASKS[self.task].candidates(text))
         found = _answer_row(row, self.read([row])[0])
         return {key: found[key] for key in ("answer", "start", "end", "score")}
 
     def rank(self, question: str, passages: Sequence[str]) -> list[dict[str, Any]]:
-        """The passages, best first, each as its `corpus_id` (its index), `score` and `text`."""
+        """Order passages by how well they answer a question.
+
+        Args:
+            question: The question.
+            passages: The texts to order.
+
+        Returns:
+            The passages, best first, each as its `corpus_id` (its index), `score` and `text`.
+
+        Example:
+            >>> load_reader("word-count").rank("Do dogs ride?", ["It rained.", "Dogs ride free."])[0]
+            {'corpus_id': 1, 'score': 2.0, 'text': 'Dogs ride free.'}
+        """
         if isinstance(passages, str):
             raise UsageError("rank takes a list of passages; for one text, use answer")
         _check_texts(question, passages)
-        if not passages:
-            return []
-        scores = self.passage_scores(question, passages)
+        scores = self.passage_scores(question, passages) if passages else []
         order = sorted(range(len(passages)), key=lambda index: -scores[index])
         return [{"corpus_id": index, "score": scores[index], "text": passages[index]} for index in order]
 
-    def answer_all(self, examples: Source | Sequence[Source]) -> Dataset:
-        """An answer to each question of the examples: the rows that `hfselftrain answer` writes."""
-        return self._answers(self._asked(load_examples(examples)))
+    def answer_all(self, examples: Source | Sequence[Source], *, documents: Documents | None = None) -> Dataset:
+        """Answer each question of a data set.
+
+        Args:
+            examples: The questions, as `load_examples` takes them.
+            documents: The text in which to find answers that have no context or, for `passage`, more passages to rank.
+
+        Returns:
+            The rows that `hfselftrain answer` prints.
+
+        Example:
+            >>> answers = load_reader("runs/handbook").answer_all("questions.csv")
+        """
+        return self._answered(load_examples(examples), documents)[1]
 
     def search(
-        self,
-        question: str,
-        documents: Source | Sequence[Source] | Library,
-        limit: int = 1,
-        shortlist: int | None = None,
+        self, question: str, documents: Documents, limit: int = 1, shortlist: int | None = None
     ) -> list[dict[str, Any]]:
-        """The best answers to one question, each with its `context`, from the passages that BM25 ranks first."""
+        """Answer one question from the passages that BM25 ranks first.
+
+        Args:
+            question: The question.
+            documents: The text to search, as `load_examples` takes it. The index of local files is cached.
+            limit: How many answers to give.
+            shortlist: How many passages to read. By default 10 or, for `passage`, as many as its run was scored with.
+
+        Returns:
+            The best answers, each with its `context` and `document`: the rows that `answer --question` prints.
+
+        Example:
+            >>> load_reader("word-count").search("Who left?", "docs/")[0]["document"]
+            'yard.md'
+        """
         _check_texts(question, [])
-        library = documents if isinstance(documents, Library) else open_library(documents)
-        passages = library.shortlist(question, max(limit, shortlist or self.shortlist))
-        asked = [{**self._as_searched(row), "question": question} for row in iter_rows(passages)]
-        answers = list(iter_rows(self._read_all(to_dataset(asked))))
+        index = documents if isinstance(documents, Index) else open_index(documents, TASKS[self.task])
+        places = index.words.shortlist(question, max(limit, shortlist or self._shortlist))
+        passages = list(iter_rows(index.passages.select(places, keep_in_memory=True)))
+        answers = list(iter_rows(self._read_all(to_dataset({**row, "question": question} for row in passages))))
         # One softmax over every passage's candidates: alone, a one-sentence passage would always be certain.
         scores = [answer["candidate_scores"] for answer in answers]
         shares = np.split(softmax(np.concatenate(scores)), np.cumsum(list(map(len, scores)))[:-1])
-        for answer, share, context in zip(answers, shares, column(passages, "context"), strict=True):
-            answer.update(score=float(share.max()), context=context)
+        for answer, share, passage in zip(answers, shares, passages, strict=True):
+            answer.update(score=float(share.max()), context=passage["context"])
         return sorted((answer for answer in answers if answer["answer"]), key=lambda answer: -answer["score"])[:limit]
 
-    def agrees(self, pairs: Sequence[Example]) -> list[bool]:
-        """Whether its own best answer overlaps each pair's."""
-        posed = self.pose(pairs)
+    def agrees(self, pairs: Sequence[Example], documents: Index | None = None) -> list[bool]:
+        """Whether its own best answer overlaps each pair's. For `passage`, among hard negatives from `documents`."""
+        if TASKS[self.task].searches:
+            pairs = add_negatives(pairs, documents or Index.of_answers(pairs), self.reranking.negatives)
         return [
             not reading.abstains and any(reading.answers[0].span.overlaps(label) for label in answer_spans(row))
-            for row, reading in zip(posed, self.read(posed), strict=True)
+            for row, reading in zip(pairs, self.read(pairs), strict=True)
         ]
 
-    def evaluate(self, examples: Source, questions: str = "auto") -> dict[str, float]:
-        """The task's metrics on labelled examples. `questions` is the filter: auto, answerable, mixed or all."""
-        return self.evaluation(load_examples(examples, split="test"), questions=questions).metrics
+    def evaluate(
+        self, examples: Source, questions: str = "auto", *, documents: Documents | None = None
+    ) -> dict[str, float]:
+        """Score the reader on labelled questions.
 
-    def evaluation(self, dataset: Dataset, *, quick: bool = False, questions: str = "auto") -> Evaluation:
-        dataset = self._asked(dataset)
-        return self.score_answers(list(iter_rows(dataset)), list(iter_rows(self._answers(dataset))), questions)
+        Args:
+            examples: The labelled questions, as `load_examples` takes them.
+            questions: Which of them count: `auto`, `answerable`, `mixed` or `all`.
+            documents: As for `answer_all`.
 
-    def _as_searched(self, passage: Example) -> Example:
-        return passage
+        Returns:
+            The task's metrics by name, and the `count` of questions that were scored.
 
-    def _asked(self, dataset: Dataset) -> Dataset:
-        dataset = select_where(ground(dataset, None), map(bool, column(dataset, "question")))
-        if not len(dataset):
+        Example:
+            >>> sorted(load_reader("runs/handbook").evaluate("questions.csv"))
+            ['count', 'map', 'mrr', 'p_at_1']
+        """
+        return self.evaluation(load_examples(examples, split="test"), questions=questions, documents=documents).metrics
+
+    def evaluation(
+        self, dataset: Dataset, *, quick: bool = False, documents: Documents | None = None, questions: str = "auto"
+    ) -> Evaluation:
+        asked, answers = self._answered(dataset, documents)
+        return self.score_answers(list(iter_rows(asked)), list(iter_rows(answers)), questions)
+
+    def settings(self) -> dict[str, Any]:
+        settings = super().settings()
+        if TASKS[self.task].searches:
+            settings["config"] = {**settings.get("config", {}), **self.reranking.given}
+        return settings
+
+    def stored_settings(self) -> dict[str, Any]:
+        reranking = {"passage_options": self.reranking.given} if TASKS[self.task].searches else {}
+        return {**super().stored_settings(), **reranking}
+
+    @property
+    def _shortlist(self) -> int:
+        return self.reranking.shortlist or TASKS[self.task].shortlist
+
+    def _answered(self, examples: Dataset, documents: Documents | None) -> tuple[Dataset, Dataset]:
+        """The rows that have a question, and their answers."""
+        task = TASKS[self.task]
+        if not (documents is None or isinstance(documents, Index)):
+            documents = load_examples(documents)
+        examples = task.asked(examples, documents.passages if isinstance(documents, Index) else documents)
+        asked = select_where(examples, map(bool, column(examples, "question")))
+        if not len(asked):
             raise UsageError(
                 "the input is plain text with no questions; give labelled data, or `answer` with --question"
             )
-        return dataset
-
-    def _answers(self, dataset: Dataset) -> Dataset:
-        return self._read_all(dataset)
+        if not task.searches:
+            return asked, self._read_all(asked)
+        return asked, rerank(asked, corpus_index(examples, documents, task), self._shortlist, self._read_all)
 
     def _read_all(self, dataset: Dataset) -> Dataset:
         def answer_chunk(rows: list[Example]) -> list[dict[str, Any]]:

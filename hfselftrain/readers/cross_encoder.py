@@ -2,24 +2,31 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification, PreTrainedConfig
 
+from ..backends.batching import Feature, pad
+from ..backends.encoder import TOKENS_PER_BATCH, EncoderBackend, EncoderConfig
 from ..data.schema import Example, candidate_labels, candidate_spans, teacher_answers
-from ..roles.base import Feature, pad
-from .encoder import TOKENS_PER_BATCH, EncoderReader
+from ..roles.loading import ModelSpec
 from .sentence import SentenceReader, correct_and_sampled
 
 NO_CANDIDATE = -1e9
 FIRST_TOKEN_MODELS = ("bert", "electra", "roberta", "xlm-roberta")  # built alike, and their heads read only that token
 
 
-class CrossEncoderReader(EncoderReader, SentenceReader):
-    lora_task = "SEQ_CLS"
-    default_options = {"max_length": 256, "max_wrong_candidates": 11, "frozen_layers": None}
+@dataclass
+class CrossEncoderConfig(EncoderConfig):
+    max_length: int = 256
+    max_wrong_candidates: int = 11
+
+
+class CrossEncoderReader(SentenceReader):
+    backend: EncoderBackend
     default_training = {
         "learning_rate": 3e-5,
         "num_train_epochs": 2,
@@ -28,26 +35,30 @@ class CrossEncoderReader(EncoderReader, SentenceReader):
     }
     default_update = {"num_train_epochs": 1}
 
-    def model_class(self, config: PreTrainedConfig) -> Any:
-        is_classifier = any(name.endswith("ForSequenceClassification") for name in config.architectures or ())
-        if not is_classifier or config.num_labels not in (1, 2):
-            config.num_labels = 1
-        if getattr(config, "pad_token_id", None) is None:  # a decoder finds its last token by it
-            config.pad_token_id = self.pad_id
-        return AutoModelForSequenceClassification
+    def __init__(self, backend: EncoderBackend, config: CrossEncoderConfig) -> None:
+        super().__init__(backend)
+        self.config = config
+        if getattr(self.model.config, "pad_token_id", None) is None:  # a decoder finds its last token by it
+            self.model.config.pad_token_id = backend.pad_id
+
+    @classmethod
+    def from_spec(cls, spec: ModelSpec) -> Self:
+        config = spec.options(CrossEncoderConfig)
+        return cls(EncoderBackend(str(spec.location), _relevance_head, config, spec.given["lora"], spec.role), config)
 
     def candidate_logits(self, rows: Sequence[Example]) -> list[Tensor]:
         groups = list(map(self._candidate_windows, rows))
         windows = [window for group in groups for window in group]
         with self._first_token_only():
-            scores = torch.stack(self.run(windows, lambda inputs: _relevance(self.model(**inputs).logits))).cpu()
+            found = self.backend.run(windows, self.backend.inputs, lambda batch: _relevance(self.model(**batch).logits))
+        scores = torch.stack(found).cpu()
         return [
             _best_window(part, torch.tensor([window["text"] for window in group]), len(candidate_spans(row)))
             for row, group, part in zip(rows, groups, scores.split(list(map(len, groups))), strict=True)
         ]
 
     def features(self, row: Example) -> list[Feature]:
-        if not self.learns_from(row):
+        if not any(candidate_labels(row)):
             return []
         candidates, windows = candidate_spans(row), self._candidate_windows(row)
         shares = [0.0] * len(candidates)
@@ -72,12 +83,12 @@ class CrossEncoderReader(EncoderReader, SentenceReader):
         labels = pad([feature["labels"] for feature in features], 0)
         placed = []
         for row, feature in enumerate(features):
-            sampled = set(correct_and_sampled(feature["labels"], self.options["max_wrong_candidates"]))
+            sampled = set(correct_and_sampled(feature["labels"], self.config.max_wrong_candidates))
             kept = (window for window in feature["windows"] if window["text"] in sampled)
             placed += [(window, row * labels.shape[1] + window["text"]) for window in kept]
         windows, slots = zip(*sorted(placed, key=lambda item: -len(item[0]["input_ids"])), strict=True)
         soft = torch.tensor([feature["soft"] for feature in features])
-        return {**self.inputs(windows), "slots": torch.tensor(slots), "labels": labels, "soft": soft}
+        return {**self.backend.inputs(windows), "slots": torch.tensor(slots), "labels": labels, "soft": soft}
 
     def batch_loss(self, model: nn.Module, batch: dict[str, Tensor]) -> Tensor:
         inputs = dict(batch)
@@ -97,7 +108,14 @@ class CrossEncoderReader(EncoderReader, SentenceReader):
         return after_attention.register_forward_pre_hook(lambda _, states: tuple(state[:, :1] for state in states))
 
     def _candidate_windows(self, row: Example) -> list[Feature]:
-        return self.windows(row["question"], [span.of(row["context"]) for span in candidate_spans(row)])
+        return self.backend.windows(row["question"], [span.of(row["context"]) for span in candidate_spans(row)])
+
+
+def _relevance_head(config: PreTrainedConfig) -> tuple[Any, str]:
+    is_classifier = any(name.endswith("ForSequenceClassification") for name in config.architectures or ())
+    if not is_classifier or config.num_labels not in (1, 2):
+        config.num_labels = 1
+    return AutoModelForSequenceClassification, "SEQ_CLS"
 
 
 def _overlap(window: Feature) -> int:

@@ -4,27 +4,28 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from ..data.schema import TASKS
-from ..errors import UsageError, check_choice, check_keys
-from ..roles.storage import architecture_names, locate_role, model_type, refuse_keys, writes_text
+from ..errors import UsageError
+from ..roles.loading import WRITING_HEADS, ModelSpec, find_model
+from ..tasks import SENTENCE, SPAN_TASK, find_task
+from ..tasks.base import Task
 from .attentive import AttentiveReader
-from .base import Reader
+from .base import Reader, RerankingConfig
+from .baselines.convolutional import ABCNNReader, CDSSMReader
+from .baselines.word_count import WordCountReader
 from .bidaf import BiDAFReader
 from .cross_encoder import CrossEncoderReader
-from .pairs import ABCNNReader, CDSSMReader
-from .passage import PASSAGE_OPTIONS, PassageReader, over_passages
+from .encoder_span import EncoderSpanReader
 from .prompted import PromptedReader
-from .span import SpanReader
-from .word_count import WordCountReader
+from .sentence import SentenceReader
 
-BASELINES = {"word-count": False, "norm-word-count": True}  # whether it is normalised
-ARCHITECTURES: dict[str, Any] = {
+READERS: dict[str, type[Reader]] = {
     "attentive-reader": AttentiveReader,
     "bidaf": BiDAFReader,
     "cdssm": CDSSMReader,
     "abcnn": ABCNNReader,
+    "word-count": WordCountReader,
+    "norm-word-count": WordCountReader,
 }
-BUILT_IN = [*ARCHITECTURES, *BASELINES]
 
 
 def load_reader(
@@ -36,57 +37,54 @@ def load_reader(
     prompts: Mapping[str, str] | None = None,
     train: bool = True,
 ) -> Reader:
-    """A reader from a run folder, a model folder, a Hub id, or the name of an architecture or a baseline.
+    """Load a reader.
 
-    Left out, `task` is the one saved with the model, or else that of its head. The other arguments are the
-    recipe keys of like name.
+    Args:
+        model: A run folder, a model folder, a Hub id, or the name of a built-in model.
+        task: `sentence`, `span` or `passage`. By default the one saved with the model, or else that of its head.
+        config: The model's options, as under `reader.config` in a recipe.
+        lora: `peft.LoraConfig` fields, to train through adapters. `{}` takes the defaults.
+        prompts: For a model that writes its answers.
+        train: False has a run use the model as it is.
 
-        >>> load_reader("runs/handbook")
-        >>> load_reader("cross-encoder/ms-marco-MiniLM-L6-v2", task="span", lora={"r": 8})
+    Returns:
+        The reader, on the best device at hand.
+
+    Example:
+        >>> load_reader("runs/handbook", task="passage", config={"shortlist": 50}).task
+        'passage'
     """
-    name = os.fspath(model)
-    if task is not None:
-        check_choice("task", task, TASKS)
-    reader = _load(name, task, config, lora, prompts)
-    if task not in (None, reader.task):
-        raise UsageError(f"task is '{task}', but '{name}' is a reader for '{reader.task}'")
+    spec = find_model(model, "reader", READERS, config=dict(config or {}), lora=lora, prompts=prompts)
+    wanted = find_task(task or _own_task(spec))
+    kind = READERS.get(spec.kind or "") or _pretrained_kind(spec, wanted)
+    if kind is not PromptedReader:
+        spec.refuse("prompts", *["lora"] * (spec.kind in READERS))
+    reranks, options = wanted.searches and issubclass(kind, SentenceReader), spec.given["config"]
+    reranking = {key: options.pop(key) for key in RerankingConfig.__annotations__ if reranks and key in options}
+    reranking = {**spec.saved.get("passage_options", {}), **reranking}
+    if spec.saved.get("task") != wanted.name and spec.kind not in READERS and kind is not PromptedReader:
+        spec.saved = {}  # they were another head's
+    reader = kind.from_spec(spec)
+    if reranks:
+        reader.task, reader.reranking = wanted.name, RerankingConfig.parse(reranking, "reader.config.")
+    if reader.task != wanted.name:
+        raise UsageError(f"task is '{task}', but '{spec.name}' is a reader for '{reader.task}'")
     reader.trainable = train
     return reader
 
 
-def own_task(model: str) -> str | None:
-    """The task of a built-in reader or of one that we saved; None for a model that could learn either."""
-    if model in BUILT_IN:
-        return ARCHITECTURES.get(model, WordCountReader).task
-    return locate_role(model, "reader", BUILT_IN)[1].get("task")
+def reader_task(model: str | os.PathLike[str], *, by_head: bool = True) -> str | None:
+    """The task that `load_reader` would give it. Without `by_head`, None for a model that could learn another."""
+    spec = find_model(model, "reader", READERS)
+    return _own_task(spec) if by_head or spec.saved or spec.kind in READERS else None
 
 
-def _load(name: str, task: str | None, config: Any, lora: Any, prompts: Any) -> Reader:
-    location, saved = (name, dict[str, Any](rule=name)) if name in BUILT_IN else locate_role(name, "reader", BUILT_IN)
-    kind, task = saved.get("rule") or model_type(location), task or saved.get("task")
-    if kind not in BUILT_IN and writes_text(location):
-        prompted = PromptedReader(location, config, lora, saved)
-        prompted.set_prompts({**saved.get("prompts", {}), **(prompts or {})})
-        return prompted
-    refuse_keys(name, "reader", prompts=prompts or None, lora=lora if kind in BUILT_IN else None)
-    config, by_passage = dict(config or {}), task == "passage"
-    passage_options = {key: config.pop(key) for key in PASSAGE_OPTIONS if by_passage and key in config}
+def _own_task(spec: ModelSpec) -> str:
+    by_head = SPAN_TASK if spec.has_head("ForQuestionAnswering", *WRITING_HEADS) else SENTENCE
+    return spec.saved.get("task") or (READERS[spec.kind].task if spec.kind in READERS else by_head.name)
 
-    def for_task(kind: Any) -> Any:
-        return over_passages(kind) if by_passage and kind.task == "sentence" else kind
 
-    reader: Reader
-    if kind in BASELINES:
-        check_keys(config, (), "reader.config.")
-        reader = for_task(WordCountReader)(BASELINES[kind])
-    elif kind in BUILT_IN:
-        architecture = for_task(ARCHITECTURES[kind])
-        reader = architecture(config) if name == kind else architecture.from_pretrained(location, config)
-    else:
-        extracts = any(head.endswith("ForQuestionAnswering") for head in architecture_names(location))
-        task = task or ("span" if extracts else "sentence")
-        encoder = for_task(SpanReader if task == "span" else CrossEncoderReader)
-        reader = encoder(location, config, lora, saved if saved.get("task") == task else None)
-    if isinstance(reader, PassageReader):
-        reader.set_passage_options({**saved.get("passage_options", {}), **passage_options})
-    return reader
+def _pretrained_kind(spec: ModelSpec, task: Task) -> type[Reader]:
+    if spec.has_head(*WRITING_HEADS):
+        return PromptedReader
+    return EncoderSpanReader if task.extracts else CrossEncoderReader

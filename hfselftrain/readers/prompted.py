@@ -3,46 +3,69 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Self
 
 from transformers import GenerationConfig
 
-from ..data.locating import locate
+from ..backends.language_model import LanguageModelBackend, LanguageModelConfig
+from ..backends.prompts import ANSWER_PROMPT, fill, template
 from ..data.schema import Example, candidate_spans
-from ..data.sentences import Span
-from ..roles.text_model import ANSWER_PROMPT, TextModelRole
-from .base import Answer, Reading
-from .extractive import ExtractiveReader
+from ..options import Options
+from ..roles.loading import ModelSpec
+from ..text.offsets import locate
+from ..text.sentences import Span
+from .base import Answer, Reader, Reading
 from .span_scores import NO_SPAN
 
 PROMPT_TOKENS = 128  # kept free for the prompt's own words and the question
 
 
-class PromptedReader(TextModelRole, ExtractiveReader):
+@dataclass
+class PromptedReaderConfig(LanguageModelConfig):
+    max_answer_length: int = 30
+    num_beams: int = 4
+
+
+@dataclass
+class AnswerPrompts(Options):
+    answer: Annotated[str, template("question", "passage")] = ANSWER_PROMPT
+
+
+class PromptedReader(Reader):
     """It abstains when none of what it wrote is in the passage."""
 
+    task = "span"
     teaches_only = True
-    default_options = {"max_length": 512, "max_answer_length": 30, "num_beams": 4, "engine": "auto"}
-    default_prompts = {"answer": ANSWER_PROMPT}
-    placeholders = {"answer": ("question", "passage")}
+    backend: LanguageModelBackend
+
+    def __init__(self, backend: LanguageModelBackend, config: PromptedReaderConfig) -> None:
+        super().__init__(backend)
+        self.config = config
+
+    @classmethod
+    def from_spec(cls, spec: ModelSpec) -> Self:
+        config, prompts = spec.options(PromptedReaderConfig), spec.options(AnswerPrompts, "prompts")
+        return cls(LanguageModelBackend(str(spec.location), config, prompts, spec.given["lora"], spec.role), config)
 
     def read(self, rows: Sequence[Example], top_k: int = 1, within: Sequence[Span] | None = None) -> list[Reading]:
-        room = max(self.max_length // 2, self.max_length - PROMPT_TOKENS)
+        room = max(self.backend.max_length // 2, self.backend.max_length - PROMPT_TOKENS)
         parts = [
             (index, part) for index, row in enumerate(rows) for part in self._parts(row, within and within[index], room)
         ]
         prompts = [
-            self.prompt_ids(
-                "answer",
-                passage=self.shortened(part.of(rows[index]["context"]), room),
-                question=self.shortened(rows[index]["question"], PROMPT_TOKENS // 2),
+            fill(
+                self.backend.prompts.answer,
+                passage=self.backend.shortened(part.of(rows[index]["context"]), room),
+                question=self.backend.shortened(rows[index]["question"], PROMPT_TOKENS // 2),
             )
             for index, part in parts
         ]
-        beams, longest = self.options["num_beams"], self.options["max_answer_length"]
+        beams, longest = self.config.num_beams, self.config.max_answer_length
         search = GenerationConfig(do_sample=False, num_beams=beams, num_return_sequences=beams, max_new_tokens=longest)
         search.length_penalty = 0.0  # so that a text's score is its probability
         found: list[dict[Span, float]] = [defaultdict(float) for _ in rows]
-        for (index, part), texts in zip(parts, self.write(prompts, search, scored=True), strict=True):
+        for (index, part), texts in zip(parts, self.backend.writer.write(prompts, search, scored=True), strict=True):
             row = rows[index]
             places = [Span(**row["source"]), part] if row.get("source") else [part]  # its own sentence first
             for text, probability in texts:
@@ -52,7 +75,7 @@ class PromptedReader(TextModelRole, ExtractiveReader):
 
     def _parts(self, row: Example, within: Span | Sequence[Span] | None, room: int) -> list[Span]:
         """Runs of whole sentences that fit a prompt."""
-        fits = self.fitting(row["context"], room)
+        fits = self.backend.fitting(row["context"], room)
         first, *others = [within] if isinstance(within, Span) else candidate_spans(row)
         parts = [first]
         for sentence in others:

@@ -2,24 +2,28 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor
 
+from ..backends.batching import on_host
 from ..data.schema import Example, answer_spans, candidate_labels, candidate_spans, with_answers
-from ..data.sentences import Span
-from ..metrics.answers import score_rankings
-from ..metrics.base import Evaluation
-from ..roles.base import Labels, on_host
+from ..roles.base import Labels
+from ..text.sentences import Span
 from .base import Answer, Reader, Reading
 
 
 class SentenceReader(Reader):
-    """A subclass gives `candidate_logits`; answers, losses and metrics follow."""
+    """A subclass gives `candidate_logits`; answers, losses and metrics follow. It serves `sentence` and `passage`.
 
-    task = "sentence"
-    metric = "map"
+    Example:
+        >>> class Longest(SentenceReader):
+        ...     def candidate_logits(self, rows):
+        ...         spans = [row["candidates"] for row in rows]
+        ...         return [torch.tensor(edges["end"]) - torch.tensor(edges["start"]) for edges in spans]
+        >>> Longest().answer("Why?", "No. Because it rained.")["answer"]
+        'Because it rained.'
+    """
 
     @abstractmethod
     def candidate_logits(self, rows: Sequence[Example]) -> list[Tensor]:
@@ -45,15 +49,6 @@ class SentenceReader(Reader):
             correct = torch.tensor([candidate_labels(with_answers(row, label)) for label in group])
             losses.append(-torch.where(correct, logits.double().log_softmax(0), -torch.inf).logsumexp(-1))
         return losses
-
-    def learns_from(self, row: Example) -> bool:
-        return any(candidate_labels(row))
-
-    def can_choose_in(self, passage: Example) -> bool:
-        return len(passage["candidates"]["start"]) > 1
-
-    def score_answers(self, rows: Sequence[Example], answers: Sequence[dict[str, Any]], questions: str) -> Evaluation:
-        return score_rankings(rows, answers, questions)
 
 
 def correct_and_sampled(labels: Sequence[float], most_wrong: int) -> list[int]:

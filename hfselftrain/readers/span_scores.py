@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..data.locating import splits_word
-from ..data.sentences import Span
+from ..text.offsets import splits_word
+from ..text.sentences import Span
 
 NO_SPAN = -1e4
 Offsets = Sequence[tuple[int, int] | None]

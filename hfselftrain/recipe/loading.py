@@ -19,9 +19,17 @@ from .sections import Recipe
 def train_recipe(
     recipe: str | os.PathLike[str] | None = None, overrides: Mapping[str, Any] | None = None
 ) -> dict[str, Any]:
-    """`hfselftrain train` from Python. Returns the content of the run's metrics.json.
+    """`hfselftrain train`, with its default models.
 
-    >>> train_recipe("quickstart", {"output_dir": "runs/second", "loop.max_rounds": 1})
+    Args:
+        recipe: A YAML file, or the name of a shipped recipe. With None, `overrides` must name the data.
+        overrides: Recipe keys, dotted or nested, that are applied after the file.
+
+    Returns:
+        The content of the run's metrics.json.
+
+    Example:
+        >>> train_recipe("quickstart", {"output_dir": "runs/second", "loop.max_rounds": 1})  # doctest: +SKIP
     """
     return load_recipe(recipe, overrides or {}).train()
 

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from pathlib import Path
 from typing import Any
 
 import yaml
@@ -12,8 +11,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ..data.files import file_suffix
 from ..data.hub import HUB_SOURCE
 from ..data.loading import FILE_READERS
+from ..runs.layout import Run
 from ..shipped import shipped_folder
-from .summary import format_score, read_metrics, verdict
+from .summary import format_score, verdict
 
 
 def hub_id(source: Any) -> str | None:
@@ -24,7 +24,7 @@ def hub_id(source: Any) -> str | None:
     return parts and parts["name"]
 
 
-def render_card(run: Path, part: str, repository: str = ".") -> str:
+def render_card(run: Run, part: str, repository: str = ".") -> str:
     """The card of the `reader`, the `generator` or the `data`, whose usage snippet loads from `repository`."""
     templates = Environment(
         loader=FileSystemLoader(shipped_folder("model_cards")),
@@ -32,8 +32,7 @@ def render_card(run: Path, part: str, repository: str = ".") -> str:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    metrics = read_metrics(run)
-    recipe = yaml.safe_load((run / "recipe.yaml").read_text(encoding="utf-8"))
+    metrics, recipe = run.read_metrics(), run.read_recipe()
     role = "generator" if part == "data" else part
     settings = {role: {key: value for key, value in recipe[role].items() if key != "model"}}
     settings |= {key: recipe[key] for key in ("seed", "oracle", "loop")}

@@ -10,8 +10,8 @@ from pathlib import Path
 from huggingface_hub import HfApi, get_token
 
 from ..errors import UsageError
+from ..runs.layout import Run, roles_of
 from .cards import render_card
-from .summary import ROLES
 
 logger = logging.getLogger(__name__)
 
@@ -36,21 +36,21 @@ class HubConfig:
             raise UsageError(f"pushing to '{self.name}' needs a token; run `hf auth login`, or set HF_TOKEN")
 
 
-def push_run(run: Path, hub: HubConfig) -> list[str]:
+def push_run(run: Run, hub: HubConfig) -> list[str]:
     """The addresses of the repositories."""
-    if not (run / "report.html").is_file():
-        raise UsageError(f"'{run}' is not the folder of a finished run")
-    if hub.data and not (run / "synthetic.jsonl").stat().st_size:
+    run.check_finished()
+    has_data = hub.data and run.synthetic.stat().st_size > 0
+    if hub.data and not has_data:
         logger.warning("The run chose no generated pair, so there is no data set to push.")
     hub.check_token()
     addresses = []
-    for part in (*ROLES, *["data"] * bool(hub.data and (run / "synthetic.jsonl").stat().st_size)):
+    for part in (*roles_of(run.read_metrics()), *["data"] * has_data):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             if part == "data":
-                shutil.copy(run / "synthetic.jsonl", folder / "train.jsonl")
+                shutil.copy(run.synthetic, folder / "train.jsonl")
             else:
-                shutil.copytree(run / part, folder, dirs_exist_ok=True)
+                shutil.copytree(run.role(part), folder, dirs_exist_ok=True)
             (folder / "README.md").write_text(render_card(run, part, f"{hub.name}-{part}"), encoding="utf-8")
             addresses.append(push_folder(folder, hub, part))
     return addresses

@@ -2,18 +2,17 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ..data.drops import DROP_REASONS
-from ..data.files import read_json
 from ..data.schema import Example, answer_spans
-from .summary import ROLES, caveats, format_score, read_metrics, verdict
+from ..generators.checks import DROP_REASONS
+from ..runs.layout import Run, read_rows, roles_of
+from .summary import caveats, format_score, verdict
 
 SAMPLES = 6
 CONTEXT_CHARACTERS = 240  # shown on each side of an answer
@@ -21,36 +20,31 @@ COMMON_WORDS = 8
 LENGTH_EDGES = (1, 5, 8, 11, 14, 17)  # in words; the last group is open
 
 
-def render_report(run: Path) -> str:
-    metrics = read_metrics(run)
-    chosen, rejected = [], []
-    for path in sorted(run.glob("rounds/*/candidates.jsonl"), key=lambda path: int(path.parent.name)):
-        rows = list(_rows(path))
+def render_report(run: Run) -> str:
+    metrics, chosen, rejected = run.read_metrics(), [], []
+    roles = roles_of(metrics)
+    funnels = [entry for entry in (*metrics["rounds"], metrics.get("empty_round", {})) if "candidates" in entry]
+    for entry in funnels:
+        rows = list(read_rows(run.rows(entry["round"], "candidates")))
         chosen += _spread([row for row in rows if row["selected"]])
         rejected += _spread([row for row in rows if not row["selected"]])
-    questions = {
-        name: [row["question"] for row in _rows(run / file)]
-        for name, file in {"labelled": "rounds/0/questions.jsonl", "generated": "synthetic.jsonl"}.items()
-    }
+    files = {"labelled": run.rows(0, "questions"), "generated": run.synthetic}
+    questions = {name: [row["question"] for row in read_rows(file)] for name, file in files.items()}
     templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     return templates.get_template("report.html").render(
-        name=run.resolve().name,
+        name=run.path.resolve().name,
         metrics=metrics,
-        roles=ROLES,
-        verdicts={role: verdict(metrics, role) for role in ROLES},
+        roles=roles,
+        verdicts={role: verdict(metrics, role) for role in roles},
         caveats=caveats(metrics),
-        curves={role: _curves(metrics, role) for role in ROLES},
-        funnels=[entry for entry in (*metrics["rounds"], metrics.get("empty_round", {})) if "candidates" in entry],
+        curves={role: _curves(metrics, role) for role in roles},
+        funnels=funnels,
         drop_reasons=DROP_REASONS,
         distributions={"First word": _first_words(questions), "Length in words": _lengths(questions)},
         samples={"Chosen": list(map(_shown, _spread(chosen))), "Rejected": list(map(_shown, _spread(rejected)))},
         stages=list(dict.fromkeys(stage for entry in reversed(metrics["rounds"]) for stage in entry["seconds"])),
         format_score=format_score,
     )
-
-
-def _rows(path: Path) -> Iterator[Example]:
-    return (record.fields for record in read_json(str(path)))
 
 
 def _spread(rows: Sequence[Example]) -> list[Example]:

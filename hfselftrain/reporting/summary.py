@@ -1,27 +1,12 @@
 """The closing table of a run, and a few of its pairs."""
 
-import json
 import textwrap
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-from ..data.files import read_json
+from ..runs.layout import Run, read_rows, roles_of
 
-ROLES = ("reader", "generator")
-COUNTS_FILE = "rounds/{role}-test.jsonl"  # each arm's scores by passage, for intervals across runs
-FRACTIONS = (
-    "map",
-    "mrr",
-    "p_at_1",
-    "recall_at_1",
-    "recall_at_5",
-    "recall_at_10",
-)  # the other metrics run from 0 to 100
-
-
-def read_metrics(run: Path) -> dict[str, Any]:
-    return json.loads((run / "metrics.json").read_text(encoding="utf-8"))
+FRACTIONS = ("map", "mrr", "p_at_1", "recall_at_1", "recall_at_5", "recall_at_10")  # other metrics run from 0 to 100
 
 
 def format_score(key: str, value: float, sign: str = "") -> str:
@@ -53,25 +38,26 @@ def caveats(metrics: Mapping[str, Any]) -> list[str]:
     return notes
 
 
-def result_table(run: Path) -> str:
-    metrics = read_metrics(run)
-    keys = {role: metrics[role]["metric"] for role in ROLES}
-    rows = [["dev", "new pairs", *(f"{role} {keys[role]}" for role in ROLES)]]
+def result_table(run: Run) -> str:
+    metrics = run.read_metrics()
+    keys = {role: metrics[role]["metric"] for role in roles_of(metrics)}
+    rows = [["dev", "new pairs", *(f"{role} {keys[role]}" for role in keys)]]
 
     def cell(role: str, round: int, scores: Mapping[str, float] | None) -> str:
         mark = "*" if metrics[role]["best_round"] == round else " "
         return "" if scores is None else format_score(keys[role], scores[keys[role]]) + mark
 
-    if any("start_dev" in metrics[role] for role in ROLES):
-        rows.append(["start", "", *(cell(role, -1, metrics[role].get("start_dev")) for role in ROLES)])
+    if any("start_dev" in metrics[role] for role in keys):
+        rows.append(["start", "", *(cell(role, -1, metrics[role].get("start_dev")) for role in keys)])
     for entry in metrics["rounds"]:
-        scores = (cell(role, entry["round"], entry["dev"][role]) for role in ROLES)
+        scores = (cell(role, entry["round"], entry["dev"][role]) for role in keys)
         rows.append([f"round {entry['round']}", str(entry["selected"]), *scores])
     if "teacher" in metrics:
-        rows.append(["teacher", "", format_score(keys["reader"], metrics["teacher"]["dev"][keys["reader"]]) + " ", ""])
+        score = format_score(keys["reader"], metrics["teacher"]["dev"][keys["reader"]])
+        rows.append(["teacher", "", *(f"{score} " * (role == "reader") for role in keys)])
     blocks = [f"{_align(rows)}\n* kept. The loop ended: {metrics['stop_reason']}."]
 
-    for role in ROLES:
+    for role in keys:
         if arms := metrics[role]["test"]:
             names = list(arms["self_trained"])
             body = [[arm, *(format_score(name, scores[name]) for name in names)] for arm, scores in arms.items()]
@@ -79,11 +65,10 @@ def result_table(run: Path) -> str:
     return "\n\n".join([*blocks, *caveats(metrics)])
 
 
-def sample_pairs(run: Path, count: int = 4) -> str:
+def sample_pairs(run: Run, count: int = 4) -> str:
     """Chosen pairs about different passages, at even steps: the first would be the easiest, or the hardest."""
     pairs: dict[str, str] = {}
-    for record in read_json(str(run / "synthetic.jsonl")):
-        row = record.fields
+    for row in read_rows(run.synthetic):
         answer = textwrap.shorten(next(iter(row["answers"]["text"]), "(none)"), 200, placeholder=" ...")
         pairs.setdefault(row["passage_id"], f"  Q: {row['question']}\n  A: {answer}")
     step = max(1, len(pairs) // count)

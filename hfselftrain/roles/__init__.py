@@ -1,1 +1,1 @@
-"""What readers and generators share."""
+"""What all roles share: features, losses, saving and loading."""

@@ -1,38 +1,24 @@
-"""The part of the interface that is the same for a reader and a generator."""
+"""The part of the interface that is the same for every role."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self
 
-import torch
 from datasets import Dataset
 from torch import Tensor, nn
-from transformers import PreTrainedModel
 
+from ..backends.base import Backend, eval_mode
+from ..backends.batching import Feature, on_device
 from ..data.schema import Example, with_answers
-from ..data.sentences import Span
-from ..data.vectors import WordVectors
+from ..data.splits import Corpus
 from ..metrics.base import Evaluation
-from .storage import write_role_settings
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from ..text.sentences import Span
+from .loading import ModelSpec, write_role_settings
 
 Labels = Sequence[Sequence[Span]]  # other labels for one row, each as its answers
-Feature = dict[str, Any]  # one training instance; `input_ids` gives its length
-
-
-@dataclass
-class Corpus:
-    """What a role may learn its vocabulary and limits from. Dev and test are not part of it."""
-
-    train: Dataset
-    unlabeled: Dataset
-    word_vectors: WordVectors | None = None
-    task: str = "sentence"
 
 
 class Role(ABC):
@@ -41,22 +27,40 @@ class Role(ABC):
     A rule leaves `model` as None. A trainable role gives `features`, `collate` and `row_losses`.
     """
 
-    name: ClassVar[str]  # "reader" or "generator"
-    task: str
+    name: ClassVar[str]  # its section in a recipe, and its folder in a run
+    task = "sentence"
     metric: str  # the dev score that picks the best round; higher is better
-    model: PreTrainedModel | None = None
     source: str | None = None  # the name, Hub id or folder that it was loaded from
     is_trained = True  # false while it cannot do its task yet
     trainable = True  # false to use it as it is
     default_training: Mapping[str, Any] = {}  # TrainingArguments fields for round 0
     default_update: Mapping[str, Any] = {}  # what differs after round 0
 
-    def prepare(self, corpus: Corpus) -> None:  # noqa: B027 (optional)
-        """Called once, before training."""
+    def __init__(self, backend: Backend | None = None) -> None:
+        if backend is not None:
+            self.backend, self.source, self.is_trained = backend, backend.source, backend.is_trained
 
-    def pin_machine(self, earlier: Mapping[str, Any]) -> dict[str, Any]:
-        """Fix and return what it chose for this machine. A resumed run passes what it chose `earlier`."""
-        return {}
+    @cached_property
+    def backend(self) -> Backend:
+        """A subclass need not give one, nor call `__init__`."""
+        return Backend()
+
+    @property
+    def model(self) -> Any:
+        return self.backend.model
+
+    @model.setter
+    def model(self, model: Any) -> None:
+        self.backend.model = model
+
+    @classmethod
+    def from_spec(cls, spec: ModelSpec) -> Self:
+        """What the loaders call, for a class in their tables."""
+        raise NotImplementedError
+
+    def prepare(self, corpus: Corpus) -> None:
+        """Called once, before training."""
+        self.backend.prepare(corpus, self.trainable)
 
     def features(self, row: Example) -> list[Feature]:
         """The training instances of a row: none if it teaches nothing, several if it needs them."""
@@ -79,85 +83,39 @@ class Role(ABC):
         relabelled = [with_answers(row, label) for row, group in zip(rows, labels, strict=True) for label in group]
         return list(self.row_losses(relabelled).split(list(map(len, labels))))
 
-    @property
-    def has_loss(self) -> bool:
-        return type(self).row_losses is not Role.row_losses
+    def calibrate(self, dev: Dataset) -> None:  # noqa: B027 (optional)
+        """Set thresholds on dev. Called after each change of the weights."""
 
     @abstractmethod
-    def evaluation(self, dataset: Dataset, *, quick: bool = False) -> Evaluation:
+    def evaluation(self, dataset: Dataset, *, quick: bool = False, documents: Any = None) -> Evaluation:
         """Scores and predictions. `quick` may leave out slow metrics, but never `self.metric`."""
 
     def settings(self) -> dict[str, Any]:
         """The role's section of a resolved recipe."""
-        return {"model": self.source or type(self).__name__, "train": self.trainable}
-
-    def plain_model(self) -> Any:
-        """The model as it is saved."""
-        return self.model
-
-    def save_pretrained(self, folder: str | Path) -> None:
-        """Write a folder that the role's loader opens."""
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        if self.model is not None:
-            self.plain_model().save_pretrained(folder)
-        write_role_settings(Path(folder), {"role": self.name, **self.stored_settings()})
+        return {"model": self.source or type(self).__name__, "train": self.trainable, **self.backend.settings()}
 
     def stored_settings(self) -> dict[str, Any]:
         """What loading needs beyond the model's own files."""
-        return {"task": self.task}
+        return {"task": self.task, **self.backend.stored_settings()}
+
+    def save_pretrained(self, folder: str | Path) -> None:
+        """Write a folder that the role's loader opens.
+
+        Args:
+            folder: Where to write. It is made if it is not there.
+
+        Example:
+            >>> load_reader("runs/handbook").save_pretrained("my-reader")
+        """
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        self.backend.save(self.model, Path(folder))
+        write_role_settings(Path(folder), {"role": self.name, **self.stored_settings()})
 
     @contextmanager
     def inference(self) -> Iterator[None]:
-        """No dropout and no gradients; the model's mode is put back afterwards."""
-        was_training = self.model is not None and self.model.training
-        if self.model is not None:
-            self.model.eval()
-        try:
-            with torch.no_grad():
-                yield
-        finally:
-            if self.model is not None:
-                self.model.train(was_training)
+        """No dropout and no gradients, in the backend's precision."""
+        with eval_mode(self.model), self.backend.autocast():
+            yield
 
     def on_device(self, batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        device = torch.device("cpu") if self.model is None else self.model.device
-        if device.type == "cuda":
-            return {name: tensor.pin_memory().to(device, non_blocking=True) for name, tensor in batch.items()}
-        return {name: tensor.to(device) for name, tensor in batch.items()}
-
-
-def in_batches(
-    items: Sequence[Item], lengths: Sequence[int], budget: int, run: Callable[[list[Item]], Sequence[Result] | Tensor]
-) -> list[Any]:
-    """Run batches of like length and at most `budget` padded tokens, halved when a GPU's memory runs out.
-
-    Results come in the items' order.
-    """
-    order = sorted(range(len(items)), key=lambda index: -lengths[index])
-    results: list[Any] = [None] * len(items)
-    start = 0
-    while start < len(order):
-        batch = order[start : start + max(1, budget // max(1, lengths[order[start]]))]
-        try:
-            outputs = run([items[index] for index in batch])
-        except torch.OutOfMemoryError:
-            if len(batch) == 1:
-                raise
-            budget = len(batch) * lengths[order[start]] // 2
-            continue
-        for index, result in zip(batch, outputs, strict=True):
-            results[index] = result
-        start += len(batch)
-    return results
-
-
-def on_host(tensors: Sequence[Tensor]) -> list[Tensor]:
-    """In one transfer: a GPU would wait for each. They may differ only in their first dimension."""
-    return list(torch.cat(list(tensors)).cpu().split(list(map(len, tensors)))) if tensors else []
-
-
-def pad(sequences: Sequence[Sequence[float]], value: int, left: bool = False) -> Tensor:
-    """(sequences, longest)"""
-    longest = max(map(len, sequences))
-    padded = ((sequence, [value] * (longest - len(sequence))) for sequence in sequences)
-    return torch.tensor([[*filling, *sequence] if left else [*sequence, *filling] for sequence, filling in padded])
+        return on_device(batch, self.model)

@@ -3,16 +3,16 @@
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ..errors import UsageError, check_at_least, check_choice, check_keys
-from ..oracle.config import OracleConfig
 from ..reporting.hub import HubConfig
+from ..selection.config import OracleConfig
+
+if TYPE_CHECKING:  # tasks import torch
+    from ..tasks.base import Task
 
 Section = TypeVar("Section", OracleConfig, "LoopConfig", HubConfig)
-INITIAL_SIZE, PASSAGE_INITIAL_SIZE = 700, 150  # a passage row holds several passages
-INPUTS_FILE = "rounds/inputs.json"  # it marks a folder as a run
 # In a recipe, these stand under `data`.
 DATA_KEYS = ("dev_size", "train_share", "max_train", "max_unlabeled", "max_generator_test", "word_vectors")
 
@@ -63,18 +63,35 @@ class LoopConfig:
 
     def quota(self, round: int, labelled: int = 0) -> int:
         """How many new pairs a round picks: k * m^(round - 1)."""
-        first = self.initial_share * labelled if self.initial_share else self.initial_size or INITIAL_SIZE
+        first = self.initial_share * labelled if self.initial_share else self.initial_size or 1
         return max(1, int(first * self.growth ** (round - 1) + 0.5))
 
 
 @dataclass
 class SelfTrainingArguments:
-    """Everything about a run but its models and data sets. The fields are the recipe keys of like name.
+    """Everything about a run but its models and data sets. docs/recipes.md describes each key.
 
-    `oracle`, `loop` and `hub` may be given as dictionaries. The four `*_training` and `*_update` dictionaries take
-    `transformers.TrainingArguments` fields; an update starts from the training ones.
+    Args:
+        output_dir: The run folder.
+        overwrite: Start again in place of resuming a run that is there.
+        seed: Of all randomness in the run.
+        dev_size: How many questions to split off when there is no dev set.
+        max_train: Draw at most this many labelled questions.
+        max_unlabeled: Draw at most this many unlabeled passages.
+        word_vectors: A GloVe text file, for the architectures that read words.
+        oracle: The `oracle` section of a recipe, as a dictionary.
+        loop: The `loop` section, likewise.
+        reader_training: `transformers.TrainingArguments` fields for the reader's round 0.
+        reader_update: The fields that differ in its later rounds.
+        generator_training: As `reader_training`, for the generator.
+        generator_update: As `reader_update`, for the generator.
+        max_generator_test: Test the generator on at most this many passages.
+        hub: The `hub` section, as a dictionary.
+        train_share: Keep this share of the labelled questions.
+        cache_dir: A folder through which runs share work.
 
-        >>> SelfTrainingArguments(output_dir="runs/handbook", loop={"max_rounds": 2})
+    Example:
+        >>> args = SelfTrainingArguments(output_dir="runs/mine", loop={"max_rounds": 3})
     """
 
     output_dir: str = "runs/default"
@@ -107,27 +124,17 @@ class SelfTrainingArguments:
         if self.train_share is not None and not 0 < self.train_share <= 1:
             raise UsageError(f"data.train_share is {self.train_share}; it must be above 0 and at most 1")
 
-    def resolved(self, task: str, has_teacher: bool) -> Self:
+    def resolved(self, task: "Task", has_teacher: bool) -> Self:
         """With the settings that depend on others filled in."""
         labels = self.loop.labels or ("teacher" if has_teacher else "source")
         oracle = self.oracle.resolved(labels)
         spare = self.loop.candidates_per_pick or (2.0 if oracle.chooses else 1.0)
-        size = self.loop.initial_size or (PASSAGE_INITIAL_SIZE if task == "passage" else INITIAL_SIZE)
-        if task != "span" and self.loop.unanswerable:
-            raise UsageError(f"loop.unanswerable is set, but a reader for '{task}' cannot abstain; it needs task: span")
+        size = self.loop.initial_size or task.initial_size
+        if not task.extracts and self.loop.unanswerable:
+            raise UsageError(f"loop.unanswerable is set, but a reader for '{task.name}' cannot abstain; take span")
         loop = dataclasses.replace(self.loop, labels=labels, candidates_per_pick=spare)
         loop = loop if loop.initial_share else dataclasses.replace(loop, initial_size=size)
         return dataclasses.replace(self, oracle=oracle, loop=loop)
-
-    def check_output_dir(self) -> None:
-        """Refuse a folder whose contents a run would destroy."""
-        path = Path(self.output_dir).expanduser()
-        if path.exists() and not path.is_dir():
-            raise UsageError(f"output_dir '{path}' is a file")
-        # A run that was killed as it began has left only hidden files in rounds/.
-        others = (entry for entry in path.rglob("*") if not entry.relative_to(path).match("rounds/.*"))
-        if not (path / INPUTS_FILE).is_file() and any(entry != path / "rounds" for entry in others):
-            raise UsageError(f"output_dir '{path}' is not empty and is not a run; choose another folder")
 
 
 def _section(kind: type[Section], value: Section | Mapping[str, Any], prefix: str) -> Section:

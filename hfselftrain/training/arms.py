@@ -11,13 +11,11 @@ from typing import Any
 from datasets import Dataset
 
 from ..data.schema import Example
+from ..data.splits import subsample
 from ..metrics.base import Evaluation
 from ..metrics.gain import gain_interval
 from ..metrics.generation import sharing_meteor
-from ..readers.base import Reader
-from ..reporting.summary import COUNTS_FILE
 from ..seeds import derive_seed
-from .choosing import subsample
 from .learner import START, Learner, Weights
 from .tracking import seconds_since
 
@@ -39,24 +37,24 @@ class Update:
 
 def compare_arms(learner: Learner, updates: Sequence[Update], gold: Sequence[Example], test: Dataset) -> dict[str, Any]:
     """The role's entries of metrics.json: `test`, `gain` and, unless there is no `gold` to train it on, the control."""
-    role, control, began = learner.role, None, time.monotonic()
+    role, folder, control, began = learner.role, learner.folder, None, time.monotonic()
     result: dict[str, Any] = {}
     was_updated = any(any(learner.steps[update.round]) for update in updates)
     if was_updated and gold:
         control, history = train_gold_only(learner, updates, gold)
         result["gold_only"] = {"best_round": control.best_round, "rounds": history}
-    arms = {**(role.baselines(test) if isinstance(role, Reader) else {}), **evaluate_arms(learner, control, test)}
+    arms = {**learner.run.baselines(role, test), **evaluate_arms(learner, control, test)}
     result["test"] = {name: evaluation.metrics for name, evaluation in arms.items()}
     if was_updated:
-        result["gain"] = measure_gain(arms, role.metric, derive_seed(learner.seed, "gain"))
+        result["gain"] = measure_gain(arms, role.metric, derive_seed(learner.run.args.seed, "gain"))
     for name, evaluation in arms.items():
         if evaluation.predictions:
-            learner.folder.write_rows(f"predictions/{role.name}-{name}.jsonl", evaluation.predictions)
+            folder.write_rows(folder.arm_predictions(role.name, name), evaluation.predictions)
     counts = (
         {"arm": name, "counts": {passage: row.tolist() for passage, row in evaluation.passage_counts.items()}}
         for name, evaluation in arms.items()
     )
-    learner.folder.write_rows(COUNTS_FILE.format(role=role.name), counts)
+    folder.write_rows(folder.test_counts(role.name), counts)
     return {**result, "test_seconds": seconds_since(began)}
 
 
@@ -67,7 +65,7 @@ def train_gold_only(learner: Learner, updates: Sequence[Update], gold: Sequence[
     """
     control, history = learner.control(), []
     for update in updates:
-        fresh = subsample(gold, len(update.synthetic), derive_seed(learner.seed, "gold_only", update.round))
+        fresh = subsample(gold, len(update.synthetic), derive_seed(learner.run.args.seed, "gold_only", update.round))
         stand_ins = list(itertools.islice(itertools.cycle(fresh), len(update.synthetic)))
         stages = dataclasses.replace(update, synthetic=stand_ins).stages()
         done = control.run_round(stages, update.round, steps=learner.steps[update.round], label="Gold only, round")
@@ -88,7 +86,7 @@ def evaluate_arms(learner: Learner, control: Learner | None, test: Dataset) -> d
         if id(weights) not in evaluations:
             logger.info("Testing the %s: %s.", learner.role.name, name)
             learner.restore(weights)
-            evaluations[id(weights)] = learner.role.evaluation(test)
+            evaluations[id(weights)] = learner.run.evaluation(learner.role, test)
     return {name: evaluations[id(weights)] for name, weights in arms.items()}
 
 

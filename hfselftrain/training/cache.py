@@ -32,7 +32,7 @@ class SharedCache:
         """The result of the role's work, from an earlier run if there is one."""
         if self.folder is None:
             return work()
-        state = [type(role).__name__, role.task, role.settings(), role.pin_machine({}), weights_digest(role)]
+        state = [type(role).__name__, role.task, role.settings(), role.backend.pin_machine({}), weights_digest(role)]
         path = self.folder / f"{role.name}-{_digest([self.run_key, state, *inputs()])}.safetensors"
         if (entry := self._on_disk(lambda: _read(path) if path.exists() else None)) is None:
             entry = work()

@@ -17,7 +17,13 @@ class LoopState:
 
 
 class SelfTrainerCallback:
-    """Override the events that you need. They are called in every process."""
+    """Hooks into a run's rounds: override those that you need. They are called in every process.
+
+    Example:
+        >>> class StopAtRoundOne(SelfTrainerCallback):
+        ...     def on_round_end(self, state):
+        ...         state.should_stop = state.round == 1
+    """
 
     def on_round_begin(self, state: LoopState) -> None:
         """Before round `state.round`; round 0 is the supervised one."""

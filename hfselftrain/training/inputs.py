@@ -68,7 +68,7 @@ class RunInputs:
         for learner in self.learners:
             learner.bf16 = machine["bf16"]
         for name, role in self._roles().items():
-            machine[name] = {} if role is None else role.pin_machine(machine.get(name, {}))
+            machine[name] = {} if role is None else role.backend.pin_machine(machine.get(name, {}))
         return {**record, "machine": machine}
 
     def _roles(self) -> dict[str, Role | None]:

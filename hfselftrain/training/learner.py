@@ -7,46 +7,30 @@ from itertools import chain
 from typing import Any
 
 import torch
-from datasets import Dataset
 from torch import Tensor
-from transformers import TrainerCallback, TrainingArguments
+from transformers import TrainingArguments
 
+from ..backends.batching import Feature
 from ..data.schema import Example, iter_rows
 from ..distributed import supports_bf16
 from ..errors import UsageError
-from ..readers.base import Reader
-from ..roles.base import Feature, Role
+from ..roles.base import Role
 from ..seeds import derive_seed
-from .arguments import LoopConfig
-from .cache import Entry, SharedCache
-from .run_folder import RunFolder
+from .cache import Entry
+from .context import RunContext
 from .steps import check_fields, take_steps, training_arguments
-from .tracking import Tracker, TrackStage, seconds_since
+from .tracking import TrackStage, seconds_since
 
 START = -1  # the "round" of a trained model as it was given
-LORA_SPEED_UP = 10  # adapters start at zero and need a higher learning rate than whole weights
 
 Weights = dict[str, Tensor]
 
 
 class Learner:
-    def __init__(
-        self,
-        role: Role,
-        training: Mapping[str, Any],
-        update: Mapping[str, Any],
-        *,
-        dev: Dataset,
-        seed: int,
-        folder: RunFolder,
-        tracker: Tracker,
-        cache: SharedCache,
-        loop: LoopConfig,
-        callbacks: Sequence[TrainerCallback] = (),
-    ) -> None:
-        self.role, self.dev, self.seed, self.folder, self.callbacks = role, dev, seed, folder, callbacks
-        self.loop, self.tracker, self.cache = loop, tracker, cache
-        self.restarts = loop.restart and isinstance(role, Reader)
+    def __init__(self, role: Role, run: RunContext) -> None:
+        self.role, self.run, self.loop, self.folder, self.tracker = role, run, run.args.loop, run.folder, run.tracker
+        training, update = (getattr(run.args, f"{role.name}_{section}", {}) for section in ("training", "update"))
+        self.restarts = self.loop.restart and role.name == "reader"
         self.curve = role.name  # what its logs, stages and weights are named after
         self.bf16 = supports_bf16()
         check_fields(training, f"{role.name}.training.")
@@ -57,7 +41,7 @@ class Learner:
         left_open = {key: value for key, value in own_update.items() if key not in training}
         self.update = {**left_open, **update}
         for round, section in enumerate(("training", "update")):  # a bad value is found now, not after round 0
-            tracker.add(list(self._arguments(round).report_to or ()), f"{role.name}.{section}")
+            self.tracker.add(list(self._arguments(round).report_to or ()), f"{role.name}.{section}")
         self.steps: dict[int, list[int]] = {}  # per round, of each stage
         self.weights: dict[int, Weights] = {}  # of the start, round 0 and the best round
         self.scores: dict[int, dict[str, float]] = {}  # on dev, by round
@@ -83,8 +67,8 @@ class Learner:
             self.fit(stages, round, **options)
             seconds, began = {"fit": seconds_since(began)}, time.monotonic()
             if self.checked is None:
-                self.calibrate()
-                self.checked = self.role.evaluation(self.dev, quick=True).metrics, self._snapshot()
+                self.role.calibrate(self.run.splits.dev)
+                self.checked = self.run.evaluation(self.role, self.run.splits.dev, quick=True).metrics, self._snapshot()
             seconds["evaluate"] = seconds_since(began)
             self.keep(round, *self.checked)
             done = {"steps": self.steps[round], "dev": self.checked[0], "seconds": seconds}
@@ -96,7 +80,7 @@ class Learner:
 
         def work() -> dict[str, Any]:
             is_shared = round == 0 or self.curve != self.role.name  # runs with other oracles have the same control
-            done, weights = self.cache.get(self.role, inputs, fit_and_score) if is_shared else fit_and_score()
+            done, weights = self.run.cache.get(self.role, inputs, fit_and_score) if is_shared else fit_and_score()
             if round not in self.scores:  # another run did the work
                 self._take_up(round, done, weights)
             self.tracker.log(self.curve, {f"eval_{key}": value for key, value in done["dev"].items()})
@@ -106,14 +90,14 @@ class Learner:
                 publish(self, round)
             return done
 
-        was_finished = name in self.folder.stages
+        was_finished = name in self.folder.finished
         done = self.folder.stage(name, work)
         self.files[round] = name if any(done["steps"]) else previous
         if was_finished:
             self._take_up(round, done, self.folder.read_weights(name) or {})
         else:
-            kept = {self.files.get(number) or "" for number in (0, self.best_round, round)}
-            self.folder.remove(f"weights/{self.curve}-*", but=kept)
+            kept = [self.files.get(number) for number in (0, self.best_round, round)]
+            self.folder.remove(self.folder.weights(f"{self.curve}-*"), but=kept)
         return done
 
     def fit(
@@ -159,11 +143,7 @@ class Learner:
             for name, tensor in self._tensors().items():
                 tensor.copy_(weights[name])
         if calibrate:
-            self.calibrate()
-
-    def calibrate(self) -> None:
-        if isinstance(self.role, Reader):
-            self.role.calibrate(self.dev)
+            self.role.calibrate(self.run.splits.dev)
 
     def _take_up(self, round: int, done: Mapping[str, Any], weights: Weights) -> None:
         self.steps[round] = done["steps"]
@@ -174,19 +154,15 @@ class Learner:
                 self.restore(weights)
         else:
             weights = self._snapshot() if self.checked is None else self.checked[1]
-            self.calibrate()
+            self.role.calibrate(self.run.splits.dev)
         self.checked = done["dev"], weights
         self.keep(round, *self.checked)
-
-    def _posed_dev(self) -> list[Example]:
-        rows = list(iter_rows(self.dev))
-        return self.role.pose(rows) if isinstance(self.role, Reader) else rows
 
     def _snapshot(self) -> Weights:
         return {name: tensor.detach().to("cpu", copy=True) for name, tensor in self._tensors().items()}
 
     def _own(self, defaults: Mapping[str, Any]) -> dict[str, Any]:
-        factor = 1 if getattr(self.role, "lora", None) is None else LORA_SPEED_UP
+        factor = self.role.backend.learning_rate_factor
         return {key: value * factor if key == "learning_rate" else value for key, value in defaults.items()}
 
     def _tensors(self) -> Weights:
@@ -207,12 +183,14 @@ class Learner:
         features = self._features(rows)
         if not features:
             return 0
-        dev_features = None if arguments.eval_strategy == "no" else self._features(self._posed_dev())
+        dev = iter_rows(self.run.splits.dev)
+        dev_features = None if arguments.eval_strategy == "no" else self._features(self.run.training_rows(dev))
         description = f"{label} {round}, {self.role.name}{', on gold' if stage else ''}"
         self.checked, self.role.is_trained = None, True
         tracking = TrackStage(self.tracker, list(arguments.report_to or ()), self.curve)
         arguments.report_to = []
-        return take_steps(self.role, features, arguments, description, [*self.callbacks, tracking], dev_features)
+        callbacks = [*self.run.step_callbacks, tracking]
+        return take_steps(self.role, features, arguments, description, callbacks, dev_features)
 
     def _features(self, rows: Iterable[Example]) -> list[Feature]:
         """In the rows' order, but made passage by passage, so that each passage is split into words once."""
@@ -223,5 +201,5 @@ class Learner:
     def _arguments(self, round: int, stage: int = 0, fixed: Mapping[str, Any] | None = None) -> TrainingArguments:
         fields = {**self.training, **(self.update if round else {}), **(fixed or {})}
         section = f"{self.role.name}.{'update' if round else 'training'}"
-        seed = derive_seed(self.seed, self.role.name, round) + stage
+        seed = derive_seed(self.run.args.seed, self.role.name, round) + stage
         return training_arguments(fields, str(self.folder.rounds), seed % 2**32, section, self.bf16)

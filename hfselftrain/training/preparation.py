@@ -1,12 +1,10 @@
 """From the data sets that a user gave to the splits that a run uses."""
 
 import logging
-from typing import Any
+from itertools import chain
 
 from datasets import Dataset
 
-from ..data.corpus import whole_passage_rows
-from ..data.grounding import ground
 from ..data.schema import iter_rows, make_example, to_dataset
 from ..data.splits import (
     Splits,
@@ -21,10 +19,12 @@ from ..data.splits import (
 )
 from ..errors import UsageError
 from ..generators.base import Generator
-from ..metrics.answers import is_ranked
 from ..readers.base import Reader
-from ..scoring.candidates import check_sides
+from ..retrieval.index import Index
 from ..seeds import derive_seed
+from ..selection.scores import check_sides
+from ..tasks import TASKS
+from ..tasks.base import Task
 from .arguments import SelfTrainingArguments
 
 logger = logging.getLogger(__name__)
@@ -35,17 +35,22 @@ def prepare_splits(
     dev: Dataset | None,
     test: Dataset | None,
     unlabeled: Dataset | None,
-    reader: Reader,
+    task: Task,
     args: SelfTrainingArguments,
-) -> tuple[Splits, dict[str, int]]:
-    """The splits, and counts of their sizes and of all that was left out. With no labels at all, dev is empty."""
+) -> tuple[Splits, Index | None, dict[str, int]]:
+    """The splits, the corpus of a task that searches, and counts of sizes and of all that was left out.
+
+    With no labels at all, dev is empty.
+    """
     counts: dict[str, int] = {}
-    by_passage = reader.task == "passage"
-    if by_passage:
-        train, dev, test, unlabeled = _as_passages([train, dev, test], unlabeled, counts)
-        reader.use_documents(iter_rows(unlabeled))
-    else:
-        train, dev, test = (None if part is None else ground(part, unlabeled) for part in (train, dev, test))
+    index, given = None, (train, dev, test)
+    train, dev, test = (None if part is None else task.labelled(part, unlabeled) for part in given)
+    if task.searches:
+        counts["without_passage"] = sum(not row["text"] for part in given if part for row in column(part, "answers"))
+        if counts["without_passage"]:
+            logger.info("Left out %d labelled rows: no passage answers them.", counts["without_passage"])
+        unlabeled = _corpus([train, dev, test], unlabeled, task)
+        index = Index.of_answers(iter_rows(unlabeled))
 
     def note(key: str, before: Dataset, after: Dataset, message: str) -> Dataset:
         counts[key] = len(before) - len(after)
@@ -55,7 +60,7 @@ def prepare_splits(
 
     if train is not None:
         train = _questions(train, "data.train")
-        usable = select_where(train, map(reader.learns_from, iter_rows(train)))
+        usable = select_where(train, map(task.learns_from, iter_rows(train)))
         message = "Left out %d of %d training questions: no correct candidate."
         train = note("train_without_answer", train, usable, message)
         if not any(answers["text"] for answers in column(train, "answers")):
@@ -68,22 +73,22 @@ def prepare_splits(
         kept, withheld = withhold_labels(train, args.train_share, derive_seed(args.seed, "share"))
         train = note("train_withheld", train, kept, "Withheld %d of %d training questions.")
         unlabeled = (withheld if len(withheld) else kept) if unlabeled is None else unlabeled
-    dev = to_dataset([]) if dev is None else _scorable(dev, "data.dev", reader.task)
-    test = None if test is None else _scorable(test, "data.test", reader.task)
+    dev = to_dataset([]) if dev is None else _scorable(dev, "data.dev", task)
+    test = None if test is None else _scorable(test, "data.test", task)
 
     if unlabeled is None and args.loop.max_rounds:
         logger.warning("There is no data.unlabeled, so only the supervised round is run.")
     pool = to_dataset([]) if unlabeled is None else distinct_passages(unlabeled)
-    apart = without_held_out(pool, [dev] if test is None else [dev, test]) if len(pool) and not by_passage else pool
+    apart = without_held_out(pool, [dev] if test is None else [dev, test]) if len(pool) and not task.searches else pool
     pool = note("unlabeled_held_out", pool, apart, "Dropped %d of %d unlabeled passages: they are in dev or test.")
-    pool = pool if by_passage else cut_long_passages(pool, args.loop.passage_length)
-    useful = select_where(pool, map(reader.can_choose_in, iter_rows(pool)))
+    pool = pool if task.searches else cut_long_passages(pool, args.loop.passage_length)
+    useful = select_where(pool, map(task.can_choose_in, iter_rows(pool)))
     pool = note("unlabeled_one_sentence", pool, useful, "Skipped %d of %d unlabeled passages: only one sentence.")
     pool = draw_over_passages(pool, args.max_unlabeled, derive_seed(args.seed, "unlabeled"))
 
     sizes = {"train": len(train), "dev": len(dev), "test": 0 if test is None else len(test), "unlabeled": len(pool)}
     logger.info("Questions: %(train)d train, %(dev)d dev, %(test)d test. Unlabeled passages: %(unlabeled)d.", sizes)
-    return Splits(train, dev, test, pool, labelled), {**sizes, **counts}
+    return Splits(train, dev, test, pool, labelled), index, {**sizes, **counts}
 
 
 def check_roles(
@@ -106,25 +111,17 @@ def check_roles(
         raise UsageError(f"a teacher is given, but loop.labels is {args.loop.labels}; remove one of the two")
     if args.loop.labels == "teacher" and (teacher is None or not teacher.is_trained):
         raise UsageError("loop.labels is teacher, so teacher.model must name a model that can already answer")
-    if reader.task == "span" and teacher is not None and teacher.task != "span":
+    if TASKS[reader.task].extracts and teacher is not None and not TASKS[teacher.task].extracts:
         raise UsageError(f"the teacher '{teacher.source}' ranks sentences, so it cannot label spans")
-    if reader.task == "span" and args.loop.labels == "source" and not generator.proposes_answers:
+    if TASKS[reader.task].extracts and args.loop.labels == "source" and not generator.proposes_answers:
         raise UsageError(f"'{generator.source}' gives no answer spans; set loop.labels to reader or teacher")
 
 
-def _as_passages(labelled: list[Dataset | None], unlabeled: Dataset | None, counts: dict[str, int]) -> list[Any]:
-    """The labelled parts with whole passages as answers, then the corpus: all those passages, and the documents."""
-    parts = [None if part is None else whole_passage_rows(iter_rows(part)) for part in labelled]
-    counts["without_passage"] = sum(not texts["text"] for part in labelled if part for texts in column(part, "answers"))
-    if counts["without_passage"]:
-        logger.info("Left out %d labelled rows: no passage answers them.", counts["without_passage"])
-    answers = [
-        make_example(row["context"], title=row["title"], document=row["document"])
-        for part in parts
-        for row in part or ()
-    ]
-    documents = [] if unlabeled is None else iter_rows(cut_long_passages(distinct_passages(unlabeled)))
-    return [*(None if part is None else to_dataset(part) for part in parts), to_dataset([*answers, *documents])]
+def _corpus(labelled: list[Dataset | None], unlabeled: Dataset | None, task: Task) -> Dataset:
+    """All labelled answers, and the documents."""
+    rows = (row for part in labelled if part for row in iter_rows(part))
+    answers = (make_example(row["context"], title=row["title"], document=row["document"]) for row in rows)
+    return to_dataset(chain(answers, () if unlabeled is None else iter_rows(task.passages(unlabeled))))
 
 
 def _questions(dataset: Dataset, key: str) -> Dataset:
@@ -136,9 +133,9 @@ def _questions(dataset: Dataset, key: str) -> Dataset:
     return asked
 
 
-def _scorable(dataset: Dataset, key: str, task: str) -> Dataset:
+def _scorable(dataset: Dataset, key: str, task: Task) -> Dataset:
     dataset = _questions(dataset, key)
-    if task == "sentence" and not any(map(is_ranked, iter_rows(dataset))):
+    if not any(map(task.is_scored, iter_rows(dataset))):
         raise UsageError(
             f"no question in {key} can be scored: none has a correct candidate (and, if pooled, a wrong one)"
         )

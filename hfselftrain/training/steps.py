@@ -9,9 +9,10 @@ import torch
 from tqdm.auto import tqdm
 from transformers import PrinterCallback, ProgressCallback, Trainer, TrainerCallback, TrainerState, TrainingArguments
 
+from ..backends.batching import Feature
 from ..distributed import has_accelerator, processes
 from ..errors import UsageError, check_keys
-from ..roles.base import Feature, Role
+from ..roles.base import Role
 
 OWNED_FIELDS = (
     "output_dir",

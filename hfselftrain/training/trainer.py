@@ -5,40 +5,40 @@ import math
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import chain
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import yaml
 from transformers import TrainerCallback, set_seed
 
-from ..data.drops import describe_drops
+from ..data.config import HUB_SPLITS
 from ..data.loading import Source, load_examples
-from ..data.retrieval_sets import TRAINED_FILE, trained_sentences
 from ..data.schema import Example, iter_rows
-from ..data.splits import first_passages
+from ..data.splits import Corpus, first_passages, subsample
 from ..data.vectors import load_word_vectors
 from ..distributed import on_main
 from ..errors import UsageError
 from ..generators.base import Generator
+from ..generators.checks import describe_drops
 from ..readers.base import Reader
 from ..reporting.cards import render_card
 from ..reporting.hub import HubConfig, push_folder, push_run
 from ..reporting.page import render_report
-from ..roles.base import Corpus
+from ..roles.base import Role
+from ..runs.writer import RunWriter
 from ..seeds import derive_seed
+from ..selection.teaching import score_teacher
+from ..tasks import find_task
 from .arguments import SelfTrainingArguments
 from .arms import Update, compare_arms
-from .cache import SharedCache, weights_digest
+from .cache import weights_digest
 from .callbacks import LoopState, SelfTrainerCallback
-from .choosing import subsample
+from .context import RunContext
 from .inputs import RunInputs, dataset_digests
 from .learner import START, Learner
 from .preparation import check_roles, prepare_splits
-from .run_folder import FORMAT, RunFolder
-from .supply import Supply
-from .teaching import score_teacher
-from .tracking import Tracker
+from .synthesis import Synthesizer
 
 logger = logging.getLogger(__name__)
 
@@ -46,19 +46,22 @@ logger = logging.getLogger(__name__)
 class SelfTrainer:
     """Trains a reader and a generator on labelled questions, then on pairs that they make from plain text.
 
-    The data sets are what `load_examples` gives or takes. Without `eval_dataset`, a dev set is split off
-    the training questions. `callbacks` takes `SelfTrainerCallback`s, and `transformers.TrainerCallback`s
-    for the gradient steps. A `teacher` is a stronger reader that labels the generated questions.
-    `data_sources` is recorded under `data` in the run's recipe.yaml.
+    Args:
+        reader: Its task is the run's.
+        generator: It asks about the plain text.
+        args: The run's settings.
+        train_dataset: Labelled questions. This and the next three are what `load_examples` gives or takes.
+        unlabeled_dataset: The text to ask about.
+        eval_dataset: The dev questions, which choose the round. By default they are split off the training ones.
+        test_dataset: Questions that are scored once, at the end, beside the controls.
+        teacher: A stronger reader that labels the generated questions.
+        callbacks: `SelfTrainerCallback`s, and `transformers.TrainerCallback`s for the gradient steps.
+        data_sources: Recorded under `data` in the run's recipe.yaml.
 
-        >>> trainer = SelfTrainer(
-        ...     reader=load_reader("cross-encoder/ms-marco-MiniLM-L6-v2", task="sentence"),
-        ...     generator=load_generator("google/flan-t5-small"),
-        ...     args=SelfTrainingArguments(output_dir="runs/handbook"),
-        ...     train_dataset=load_examples("questions.json"),
-        ...     unlabeled_dataset=load_examples("docs/"),
-        ... )
-        >>> metrics = trainer.train()
+    Example:
+        >>> args = SelfTrainingArguments(output_dir="runs/mine", loop={"initial_size": 4})
+        >>> reader, generator = load_reader("runs/handbook"), load_generator("runs/handbook")
+        >>> trainer = SelfTrainer(reader, generator, args, "questions.csv", "docs/")
     """
 
     def __init__(
@@ -75,54 +78,41 @@ class SelfTrainer:
         callbacks: Sequence[SelfTrainerCallback | TrainerCallback] = (),
         data_sources: Mapping[str, Any] | None = None,
     ) -> None:
-        args = args.resolved(reader.task, has_teacher=teacher is not None)
+        task = find_task(reader.task)
+        args = args.resolved(task, has_teacher=teacher is not None)
         self.reader, self.generator, self.teacher, self.args = reader, generator, teacher, args
+        self.roles: list[Role] = [reader, generator]
         self.data_sources = dict(data_sources or {})
         self.callbacks = [callback for callback in callbacks if isinstance(callback, SelfTrainerCallback)]
         on_main(args.hub.check_token)
-        self.folder = RunFolder(args)
-        self.tracker = Tracker(str(self.folder.path))
+        self.folder = RunWriter(args.output_dir, args.overwrite)
         check_roles(reader, generator, teacher, args, has_labels=train_dataset is not None)
+        generator.follow(task)
 
-        sources = [
-            (train_dataset, "train"),
-            (eval_dataset, "validation"),
-            (test_dataset, "test"),
-            (unlabeled_dataset, "train"),
-        ]
-        train, dev, test, unlabeled = (
-            None if source is None else load_examples(source, split) for source, split in sources
-        )
-        parts = {"train": train, "dev": dev, "test": test, "unlabeled": unlabeled}
+        sources = {"train": train_dataset, "dev": eval_dataset, "test": test_dataset, "unlabeled": unlabeled_dataset}
+        parts = {name: None if at is None else load_examples(at, HUB_SPLITS[name]) for name, at in sources.items()}
         self.data_digests = {name: dataset_digests(part) for name, part in parts.items()}
-        self.splits, self.data_counts = prepare_splits(train, dev, test, unlabeled, reader, args)
-        used = (self.splits.train, self.splits.dev, self.splits.unlabeled)
-        cache = SharedCache(args.cache_dir, lambda: chain([args.seed, reader.task], *map(iter_rows, used)))
-        self.learners = [
-            Learner(
-                role,
-                getattr(args, f"{role.name}_training"),
-                getattr(args, f"{role.name}_update"),
-                dev=self.splits.dev,
-                seed=args.seed,
-                folder=self.folder,
-                tracker=self.tracker,
-                cache=cache,
-                loop=args.loop,
-                callbacks=[callback for callback in callbacks if not isinstance(callback, SelfTrainerCallback)],
-            )
-            for role in (reader, generator)
-        ]
+        self.splits, index, self.data_counts = prepare_splits(**parts, task=task, args=args)
+        of_steps = [callback for callback in callbacks if not isinstance(callback, SelfTrainerCallback)]
+        self.run = RunContext(args, task, self.splits, index, reader.reranking.negatives, self.folder, of_steps)
+        self.learners = [Learner(role, self.run) for role in self.roles]
+        self.synthesizer = Synthesizer(reader, generator, teacher, self.run)
         self.state = LoopState()
-        self.gold = list(iter_rows(self.splits.train))
+        self.gold = self.run.training_rows(iter_rows(self.splits.train))
         self.synthetic: list[Example] = []  # every round's picks
         self.updates: list[Update] = []
-        self.supply = Supply(reader, generator, teacher, self.splits, args, self.folder, cache)
 
     def train(self) -> dict[str, Any]:
-        """Run all rounds and write the run folder. Leaves each role at its best; returns metrics.json's content.
+        """Run all rounds and write the run folder. A stopped run with the same inputs resumes from its last stage.
 
-        If the folder holds a stopped run with the same inputs, this goes on from its last finished stage.
+        Returns:
+            The content of metrics.json. Each model is left with the weights that were kept.
+
+        Example:
+            >>> args = SelfTrainingArguments(output_dir="runs/rules", loop={"initial_size": 4})
+            >>> trainer = SelfTrainer(load_reader("word-count"), load_generator("ir"), args, "questions.csv", "docs/")
+            >>> trainer.train()["task"]
+            'sentence'
         """
         loop, seed = self.args.loop, self.args.seed
         with self._running():
@@ -143,34 +133,41 @@ class SelfTrainer:
             return self._finish()
 
     def push_to_hub(self, name: str, *, private: bool = True, data: bool = False) -> list[str]:
-        """Publish NAME-reader, NAME-generator and, with `data`, the synthetic pairs. Returns their addresses."""
-        return on_main(lambda: push_run(self.folder.path, HubConfig(name, private, data)))
+        """Publish the finished run as NAME-reader and NAME-generator.
+
+        Args:
+            name: NAMESPACE/NAME.
+            private: Whether new repositories are private.
+            data: Publish the generated pairs too, as NAME-data.
+
+        Returns:
+            The addresses of the repositories.
+
+        Example:
+            >>> trainer.push_to_hub("me/handbook", data=True)  # doctest: +SKIP
+        """
+        return on_main(lambda: push_run(self.folder, HubConfig(name, private, data)))
 
     @contextmanager
     def _running(self) -> Iterator[None]:
         if self.state.history:
             raise UsageError("this SelfTrainer has already run; make a new one to train again")
         vectors = load_word_vectors(self.args.word_vectors) if self.args.word_vectors else None
-        weights = {name: weights_digest(getattr(self, name)) for name in ("reader", "generator", "teacher")}
-        for learner in self.learners:
-            set_seed(derive_seed(self.args.seed, "prepare", learner.role.name))
-            learner.role.prepare(Corpus(self.splits.train, self.splits.unlabeled, vectors, self.reader.task))
-        self.gold = self.reader.pose(self.gold)
+        weights = {role.name: weights_digest(role) for role in self.roles} | {"teacher": weights_digest(self.teacher)}
+        for role in self.roles:
+            set_seed(derive_seed(self.args.seed, "prepare", role.name))
+            role.prepare(Corpus(self.splits.train, self.splits.unlabeled, vectors, self.run.task.name))
         inputs = RunInputs(self.args, self.learners, self.teacher, self.data_sources, self.data_digests, weights)
         with self.folder.claimed() as earlier:
             record = inputs.settle(earlier)
             if earlier is None:
-                self.folder.clear(record)
-                self.folder.write_rows("synthetic.jsonl", [])
-                self.folder.write_rows("rounds/0/questions.jsonl", ({"question": row["question"]} for row in self.gold))
+                self.folder.begin(record, self.gold)
             else:
-                logger.info(
-                    "Going on with the run in %s: %d stages are done.", self.folder.path, len(self.folder.stages)
-                )
+                logger.info("Resuming the run in %s: %d stages are done.", self.folder.path, len(self.folder.finished))
             recipe = yaml.safe_dump(inputs.recipe(), sort_keys=False, allow_unicode=True)
-            self.folder.write_text("recipe.yaml", lambda: [recipe])
+            self.folder.write_text(self.folder.recipe, lambda: recipe)
             self.metrics: dict[str, Any] = {
-                "task": self.reader.task,
+                "task": self.run.task.name,
                 "data": self.data_counts,
                 "origins": inputs.origins(),
                 "rounds": self.state.history,
@@ -179,21 +176,20 @@ class SelfTrainer:
                 self._score_starts()
                 yield
             finally:
-                self.tracker.close()
+                self.run.tracker.close()
 
     def _score_starts(self) -> None:
         if not len(self.splits.dev):
-            self.splits.dev = self.supply.make_dev()
+            self.splits.dev = self.synthesizer.make_dev()
             self.data_counts |= dict.fromkeys(("dev", "synthetic_dev"), len(self.splits.dev))
         for learner in self.learners:
-            learner.dev = self.splits.dev
             result = self.metrics[learner.role.name] = {"metric": learner.role.metric, "best_round": 0, "test": {}}
             if learner.role.model is not None and learner.role.is_trained:
                 result["start_dev"] = learner.run_round([], START, self._publish)["dev"]
-        reader, teacher = self.reader, self.teacher
-        if teacher is not None and (reader.task != "passage" or teacher.task == "passage"):
+        reader, teacher, index = self.reader, self.teacher, self.run.index
+        if teacher is not None and (index is None or teacher.task == reader.task):
             self.metrics["teacher"] = self.folder.stage(
-                "teacher", lambda: score_teacher(teacher, reader, self.splits.dev)
+                "teacher", lambda: score_teacher(teacher, reader, self.splits.dev, index)
             )
             logger.info("The teacher's dev %s is %.4g.", reader.metric, self.metrics["teacher"]["dev"][reader.metric])
 
@@ -204,10 +200,10 @@ class SelfTrainer:
             callback.on_round_begin(self.state)
 
     def _generate_and_select(self) -> list[Example]:
-        choice, record = self.supply.choose(self.state.round)
+        choice, record = self.synthesizer.choose(self.state.round)
         self.record |= {**record, "selected": len(choice.picks)}
         self.synthetic += choice.picks
-        self.folder.write_rows("synthetic.jsonl", self.synthetic)
+        self.folder.write_rows(self.folder.synthetic, self.synthetic)
         if not choice.picks:
             counts = record["candidates"]
             funnel = f"{counts['generated']} generated; dropped: {describe_drops(counts)}"
@@ -228,7 +224,7 @@ class SelfTrainer:
         for learner in self.learners:
             self.metrics[learner.role.name]["best_round"] = learner.best_round
         self.folder.write_metrics(self.metrics)
-        scores = (f"{role.metric} {dev[role.name][role.metric]:.4g}" for role in (self.reader, self.generator))
+        scores = (f"{role.metric} {dev[role.name][role.metric]:.4g}" for role in self.roles)
         logger.info("Round %d: %d new pairs; dev %s.", round, self.record["selected"], ", ".join(scores))
         for callback in self.callbacks:
             callback.on_round_end(self.state)
@@ -242,7 +238,7 @@ class SelfTrainer:
                 push_folder(Path(folder), hub, role.name, f"round-{round}")
 
         if learner.best_round == round:  # saved now, so that a stopped run leaves its best so far
-            self.folder.write_role(role)
+            self.folder.write(self.folder.role(role.name), role.save_pretrained)
         if hub.every_round and round != START:
             with _warning_only("The run goes on without this revision."):
                 on_main(push_round)
@@ -272,17 +268,15 @@ class SelfTrainer:
             self._test(learner)
             learner.restore(learner.weights[learner.best_round])
         self.metrics["reader"]["abstains"] = self.reader.can_abstain
-        run, hub = self.folder.path, self.args.hub
-        self.folder.write_metrics(self.metrics)
-        trained = {"format": FORMAT, "sentences": trained_sentences(self.gold + self.synthetic)}
-        self.folder.write_rows(TRAINED_FILE, [trained])
-        self.folder.write_text("reader/README.md", lambda: [render_card(run, "reader")])
-        self.folder.write_text("generator/README.md", lambda: [render_card(run, "generator")])
-        self.folder.write_text("report.html", lambda: [render_report(run)])
+        folder, hub = self.folder, self.args.hub
+        metrics = folder.write_metrics(self.metrics)
+        folder.write_trained(self.gold + self.synthetic)
+        for role in self.roles:
+            folder.write_text(folder.card(role.name), partial(render_card, folder, role.name))
+        folder.write_text(folder.report, partial(render_report, folder))
         if hub.name is not None:
-            with _warning_only(f"The run is whole; try `hfselftrain push {run} {hub.name}`."):
+            with _warning_only(f"The run is whole; try `hfselftrain push {folder.path} {hub.name}`."):
                 logger.info("Pushed %s.", ", ".join(self.push_to_hub(hub.name, private=hub.private, data=hub.data)))
-        metrics = {"format": FORMAT, **self.metrics}
         for callback in self.callbacks:
             callback.on_train_end(self.state, metrics)
         return metrics
@@ -294,7 +288,7 @@ class SelfTrainer:
             self.metrics[name] |= self.folder.stage(
                 f"test-{name}", lambda: compare_arms(learner, self.updates, gold, test)
             )
-            self.folder.remove(f"weights/{name}_gold_only-*")
+            self.folder.remove(self.folder.weights(f"{name}_gold_only-*"))
 
 
 @contextmanager

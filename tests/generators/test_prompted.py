@@ -1,17 +1,18 @@
 import pytest
 
 from hfselftrain import load_generator, load_reader
+from hfselftrain.backends.prompts import fill
+from hfselftrain.backends.writers import Written
 from hfselftrain.data.schema import answer_spans, make_example
-from hfselftrain.data.sentences import Span
 from hfselftrain.generators.prompted import _typed
-from hfselftrain.roles.text_model import Written
+from hfselftrain.text.sentences import Span
 from tests.support import downloaded, facts, prepared
 
 
 def scripted(role, *replies):
     """The role, with each call of its model answered by the next list of texts."""
     replies = iter(replies)
-    role.write = lambda *arguments, **options: [[Written(text, 0.5)] for text in next(replies)]
+    role.backend.writer.write = lambda *arguments, **options: [[Written(text, 0.5)] for text in next(replies)]
     return role
 
 
@@ -42,10 +43,10 @@ def test_the_order_is_answer_first_only_if_it_can_be_tuned(tiny):
 def test_users_text_stays_text_in_a_prompt(tiny, kind):
     generator = load_generator(tiny[kind], prompts={"question": "{passage} | {sentence}"})
     text = "Use {sentence} and </s> here."
-    ids = generator.prompt_ids("question", passage=text, sentence="Hi.")
-    assert f"{text} | Hi." in generator.tokenizer.decode(ids)
-    assert ids.count(generator.tokenizer.eos_token_id) == 1
-    assert generator.tokenizer.decode(ids).endswith("<s>assistant") == (kind == "chat")
+    ids = generator.backend.prompt_ids(fill(generator.backend.prompts.question, passage=text, sentence="Hi."))
+    assert f"{text} | Hi." in generator.backend.tokenizer.decode(ids)
+    assert ids.count(generator.backend.tokenizer.eos_token_id) == 1
+    assert generator.backend.tokenizer.decode(ids).endswith("<s>assistant") == (kind == "chat")
 
 
 def test_a_prompt_fits_the_model_and_shows_the_text_around_its_source(tiny):

@@ -8,11 +8,11 @@ from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.rouge.rouge import Rouge
 
 from hfselftrain.data.schema import make_example
-from hfselftrain.data.sentences import Span
 from hfselftrain.metrics import generation, questions
 from hfselftrain.metrics.base import Evaluation, mean_of_counts
 from hfselftrain.metrics.gain import gain_interval
 from hfselftrain.metrics.generation import Bleu4, Meteor, RougeL, sharing_meteor
+from hfselftrain.text.sentences import Span
 from tests.support import real
 
 

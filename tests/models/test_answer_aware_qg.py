@@ -1,9 +1,9 @@
 import pytest
 import torch
 
+from hfselftrain.backends.batching import pad
 from hfselftrain.data.schema import make_example, to_dataset
-from hfselftrain.data.sentences import Span
-from hfselftrain.roles.base import pad
+from hfselftrain.text.sentences import Span
 from tests.support import facts, fit, prepared, tiny_generator
 
 SOURCES = pad([[9, 5, 500, 5, 12, 30], [7, 8], [501, 11, 6]], 0)  # 500 and 501 are outside the vocabulary

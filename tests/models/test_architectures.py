@@ -9,9 +9,9 @@ from transformers import AutoModel, AutoTokenizer
 
 from hfselftrain import load_generator, load_reader
 from hfselftrain.data.schema import answer_sentences, make_example, to_dataset, with_answers
-from hfselftrain.data.sentences import Span
-from hfselftrain.data.words import split_words
-from hfselftrain.roles.base import Corpus
+from hfselftrain.data.splits import Corpus
+from hfselftrain.text.sentences import Span
+from hfselftrain.text.words import split_words
 from tests.support import TINY, facts, fit, prepared, rows_of, run_python, tiny_generator, tiny_reader
 
 ROLES = {
@@ -82,10 +82,10 @@ def test_a_saved_model_reloads_to_the_same_outputs(role, tmp_path):
     assert texts[0] == texts[1]
     batch = role.collate(role.features(UNEVEN[1]))
     same(role.batch_loss(AutoModel.from_pretrained(tmp_path), batch), role.batch_loss(role.model, batch))
-    if not hasattr(role, "vocabulary"):
+    if not hasattr(role.backend, "vocabulary"):
         return
     text = "Ada can't sell the <s> drum."
-    known = [word if word in role.vocabulary.index else "<unk>" for word in split_words(text)]
+    known = [word if word in role.backend.vocabulary.index else "<unk>" for word in split_words(text)]
     tokenizer = AutoTokenizer.from_pretrained(tmp_path)
     assert tokenizer.convert_ids_to_tokens(tokenizer(text)["input_ids"]) == known
 
@@ -94,7 +94,7 @@ def test_word_vectors_fill_the_embeddings_and_the_vocabulary_is_capped():
     reader = load_reader("attentive-reader", config={"vocab_size": 10})
     reader.prepare(Corpus(facts(4), to_dataset([]), {"the": torch.arange(3.0).numpy()}))
     assert reader.model.embeddings.weight.shape == (10, 3)
-    assert reader.model.embeddings.weight[reader.vocabulary.index["the"]].tolist() == [0, 1, 2]
+    assert reader.model.embeddings.weight[reader.backend.vocabulary.index["the"]].tolist() == [0, 1, 2]
 
 
 @pytest.mark.parametrize(("first_line", "options"), [("import hfselftrain", ""), ("", ", trust_remote_code=True")])

@@ -3,9 +3,9 @@
 import pytest
 import torch
 
+from hfselftrain.backends.batching import pad
 from hfselftrain.models.answer_aware_qg.modeling_answer_aware_qg import AnswerToContext
 from hfselftrain.models.bidaf.modeling_bidaf import AttentionFlow
-from hfselftrain.roles.base import pad
 from tests.support import facts, prepared, tiny_generator
 
 SIZE, LENGTHS = 6, [(5, 3), (2, 1), (4, 2)]

@@ -1,9 +1,9 @@
 import pytest
 import torch
 
+from hfselftrain.backends.batching import pad
 from hfselftrain.data.schema import candidate_spans, make_example
 from hfselftrain.generators.word_level import Shown
-from hfselftrain.roles.base import pad
 from tests.support import facts, prepared, tiny_generator
 
 SENTENCES = [[9, 5, 500, 5, 12, 30], [7, 8], [501, 11, 6]]  # 500 and 501 are outside the vocabulary
@@ -53,13 +53,15 @@ def test_unk_becomes_the_most_attended_source_word(beams):
     for parameter in model.parameters():
         parameter.data += 0.5 * torch.randn_like(parameter)
     model.word_scorer.bias.data[unknown] += 4
-    generator.set_decoding({"num_beams": beams, "min_new_tokens": 8, "no_repeat_ngram_size": 0})
+    generator.decoding = generator.decoding.changed(num_beams=beams, min_new_tokens=8, no_repeat_ngram_size=0)
     sentence = ("ada", "zork", "built", "the", "kite", "blip")
-    source = torch.tensor([generator.vocabulary.ids(sentence, {})])
+    source = torch.tensor([generator.backend.vocabulary.ids(sentence, {})])
     config = generator._generation_config(beams, return_dict_in_generate=True, output_attentions=True)
     sequences = model.generate(source, generation_config=config).sequences
     assert (sequences == unknown).any()
     for ids, words in zip(sequences, generator._write([Shown("", sentence, {})], config)[0], strict=True):
         attended = model(source, decoder_input_ids=ids[None, :-1]).cross_attentions[0][0, 0].argmax(-1)
         steps = zip(ids[1:], attended, strict=True)
-        assert words == [sentence[place] if id == unknown else generator.vocabulary.words[id] for id, place in steps]
+        assert words == [
+            sentence[place] if id == unknown else generator.backend.vocabulary.words[id] for id, place in steps
+        ]

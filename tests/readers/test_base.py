@@ -5,7 +5,7 @@ import pytest
 
 from hfselftrain import UsageError, load_reader
 from hfselftrain.data.schema import make_example, to_dataset
-from hfselftrain.data.sentences import Span
+from hfselftrain.text.sentences import Span
 
 TEXTS = ["The yard opens at six, says the sign on the gate of the yard.", "Ferries run.", "It opens."]
 

@@ -24,10 +24,10 @@ def test_a_saved_reader_gives_the_same_scores_in_sentence_transformers(tiny, tmp
 def test_a_long_candidate_gets_the_score_of_its_best_window(tiny):
     reader = load_reader(tiny["cross-encoder"], config={**FP32, "max_length": 24})
     text = " ".join(TEXTS * 4)
-    windows = reader.windows("Who?", [text])
+    windows = reader.backend.windows("Who?", [text])
     assert len(windows) > 3
     assert max(end for window in windows for _, end in filter(None, window["offsets"])) == len(text)
-    best = max(reader.model(**reader.inputs([window])).logits.item() for window in windows)
+    best = max(reader.model(**reader.backend.inputs([window])).logits.item() for window in windows)
     assert reader.passage_scores("Who?", ["No.", text])[1] == pytest.approx(best, abs=1e-5)
 
 
@@ -54,12 +54,14 @@ def test_dropping_tokens_in_the_last_block_keeps_scores_and_gradients(tiny, tmp_
     row, model = make_example(context, "Who?", spans[:1]), reader.model.train()
     if checkpointing:
         model.activation_checkpointing_enable()
-    whole = model(**reader.inputs(reader.windows("Who?", TEXTS))).logits[:, 0]
+    whole = model(**reader.backend.inputs(reader.backend.windows("Who?", TEXTS))).logits[:, 0]
     expected = torch.autograd.grad(-whole.log_softmax(0)[0], list(model.parameters()))
     loss = reader.batch_loss(model, reader.collate(reader.features(row)))
     torch.testing.assert_close(torch.autograd.grad(loss, list(model.parameters())), expected)
     torch.testing.assert_close(reader.candidate_logits([row])[0], whole)
-    states = model(**reader.inputs(reader.windows("Who?", TEXTS)), output_hidden_states=True).hidden_states
+    states = model(
+        **reader.backend.inputs(reader.backend.windows("Who?", TEXTS)), output_hidden_states=True
+    ).hidden_states
     assert states[-1].shape == states[0].shape
 
 
@@ -77,8 +79,8 @@ def test_a_long_wrong_candidate_trains_through_the_window_most_like_the_question
     context, spans = join_candidates([filler, f"{filler} {TEXTS[2]} {filler}"], " ")
     (feature,) = reader.features(make_example(context, "Who found the map?", spans[:1], candidates=spans))
     *correct, wrong = feature["windows"]
-    assert [window["text"] for window in correct] == [0] * len(reader.windows("Who found the map?", [filler]))
-    assert reader.tokenizer.decode(wrong["input_ids"]).count("found the map") == 2
+    assert [window["text"] for window in correct] == [0] * len(reader.backend.windows("Who found the map?", [filler]))
+    assert reader.backend.tokenizer.decode(wrong["input_ids"]).count("found the map") == 2
 
 
 def test_reduced_precision_makes_no_ties(tiny):

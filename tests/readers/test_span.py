@@ -6,10 +6,10 @@ import pytest
 import torch
 
 from hfselftrain import UsageError, load_reader
-from hfselftrain.data.locating import splits_word
 from hfselftrain.data.schema import candidate_spans, make_example, to_dataset, with_answers
-from hfselftrain.data.sentences import Span
-from hfselftrain.readers.windowed import best_threshold
+from hfselftrain.readers.span import best_threshold
+from hfselftrain.text.offsets import splits_word
+from hfselftrain.text.sentences import Span
 from tests.support import FP32, downloaded, facts, fit, prepared, rows_of
 
 WORDS = ["Ada", "Zorkmobile", "naïve", "1,200", "(boat)", "北京", "😀", "</s>", "sold.", "\r\n", "  "]
@@ -49,7 +49,9 @@ def test_training_targets_map_back_to_the_answer(reader, seed):
     before = " ".join(chance.choices(WORDS, k=chance.randrange(60))) + " "
     row = make_example(f"{before}Cleo sold {messy(seed)['context']}", "Who?", [Span(len(before), len(before) + 9)])
     answers = [
-        reader.tokenizer.decode(feature["input_ids"][first : last + 1]).lower().replace(" ", "") if first else None
+        reader.backend.tokenizer.decode(feature["input_ids"][first : last + 1]).lower().replace(" ", "")
+        if first
+        else None
         for feature in reader.features(row)
         for first, last, _ in feature["targets"]
     ]
@@ -119,7 +121,7 @@ def test_no_threshold_is_better_than_the_chosen_one(seed):
 def test_the_length_cap_comes_from_the_data(tiny):
     context = "Ada sold the boat " * 20
     rows = to_dataset([make_example(context, "What?", [Span(0, len(context) - 1)])])
-    assert prepared(load_reader(tiny["qa"]), rows).options["max_answer_length"] == 80
+    assert prepared(load_reader(tiny["qa"]), rows).backend.config.max_answer_length == 80
 
 
 def test_a_real_reader_finds_an_answer_after_600_filler_words():

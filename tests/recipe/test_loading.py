@@ -54,7 +54,7 @@ def test_a_recipe_extends_a_file_beside_it_or_a_shipped_one(tmp_path):
 def test_a_runs_recipe_loads_again(trained, run):
     recipe = load_recipe(run / "recipe.yaml", {})
     assert (recipe.loop, recipe.oracle) == (trained.args.loop, trained.args.oracle)
-    assert recipe.reader.config == trained.reader.given
+    assert recipe.reader.config == trained.reader.backend.given
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ import pytest
 from hfselftrain import Generator, load_reader
 from hfselftrain.data.schema import make_example, to_dataset
 from hfselftrain.generators.base import Draft
-from hfselftrain.reporting.summary import read_metrics, verdict
+from hfselftrain.reporting.summary import verdict
+from hfselftrain.runs.layout import Run
 from tests.support import tiny_trainer
 
 MARKUP = "<script>document.title = 'ran'</script> {{ 7 * 7 }} <img src=x> &amp; {% raw %}"
@@ -41,7 +42,7 @@ def cells(page, label):
 
 
 def test_the_page_holds_the_runs_own_figures(run):
-    page, metrics = (run / "report.html").read_text(encoding="utf-8"), read_metrics(run)
+    page, metrics = (run / "report.html").read_text(encoding="utf-8"), Run(run).read_metrics()
     assert verdict(metrics, "reader") in html.unescape(page)
     assert cells(page, "gold_only")[0] == f"{metrics['reader']['test']['gold_only']['map']:.3f}"
     assert cells(page, "chosen") == ["4", "8"]

@@ -6,10 +6,10 @@ import torch
 from hfselftrain import load_generator, load_reader
 from hfselftrain.data.schema import make_example, to_dataset
 from hfselftrain.generators.base import Draft
-from hfselftrain.generators.rules import DirectInGenerator
+from hfselftrain.generators.baselines.rules import DirectInGenerator
+from hfselftrain.selection.pool import CandidatePool
+from hfselftrain.selection.unanswerable import with_unanswerable
 from hfselftrain.training.learner import Learner
-from hfselftrain.training.pool import CandidatePool
-from hfselftrain.training.unanswerable import with_unanswerable
 from tests.support import TINY, facts, needs_parser, outcome, read_lines, rows_of, tiny_generator, tiny_trainer
 
 ONE_SHOT = {"initial_size": None, "initial_share": 0.5, "max_rounds": 1, "restart": True, "keep": "last"}

@@ -4,13 +4,12 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from hfselftrain import Generator, UsageError, load_examples, load_reader, train_recipe
+from hfselftrain import Generator, Reader, UsageError, load_examples, load_reader, train_recipe
 from hfselftrain.data.schema import answer_spans, candidate_spans, make_example, to_dataset
-from hfselftrain.data.sentences import Span
 from hfselftrain.generators.base import Draft
 from hfselftrain.readers.base import Answer, Reading
-from hfselftrain.readers.extractive import ExtractiveReader
 from hfselftrain.reporting.summary import result_table
+from hfselftrain.text.sentences import Span
 from tests.support import FP32, facts, read_lines, rows_of, tiny_generator, tiny_trainer, write_lines
 
 QA_SIDE = {"side": "qa"}
@@ -29,8 +28,10 @@ class AsksWho(Generator):
         ]
 
 
-class KnowsWho(ExtractiveReader):
+class KnowsWho(Reader):
     """Finds the name, but is unsure about what was sold."""
+
+    task = "span"
 
     def read(self, rows, top_k=1, within=None):
         readings = []
@@ -93,7 +94,7 @@ def test_with_no_labels_dev_is_synthetic_and_the_run_says_so(tiny, tmp_path):
     assert metrics["data"]["synthetic_dev"] == 18
     assert list(metrics["reader"]["test"]) == ["start", "supervised", "self_trained"]
     assert not set(trainer.splits.dev["passage_id"]) & {row["passage_id"] for row in trainer.synthetic}
-    assert "dev scores are on synthetic" in result_table(tmp_path)
+    assert "dev scores are on synthetic" in result_table(trainer.folder)
 
 
 def test_whole_documents_in_the_pool_are_cut_into_passages(tmp_path):

@@ -1,1 +1,1 @@
-"""One module a format. Each turns records, or a file's text, into examples."""
+"""The layouts of public data sets, one a module."""

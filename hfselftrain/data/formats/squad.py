@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from ..records import Origin, Record
 from ..schema import Example, make_example
-from .rows import answers_of, context_of, question_of
+from ..sheets.rows import answers_of, context_of, question_of
 
 
 def read(records: Iterable[Record], origin: Origin) -> Iterator[Example]:

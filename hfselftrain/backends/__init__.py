@@ -1,0 +1,1 @@
+"""How a model is run: loading, device, precision, batches, LoRA and decoding. No backend knows a task."""

@@ -1,0 +1,64 @@
+"""Each command's call, and how its result is printed."""
+
+import json
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+from .. import commands
+from ..data.loading import as_list, load_examples
+from ..data.schema import iter_rows
+from ..errors import UsageError
+from ..launch import is_main_process
+from ..recipe.loading import load_recipe
+from ..reporting.summary import result_table, sample_pairs
+from ..runs.layout import Run
+from .output import print_rows, print_text
+
+
+def run_command(command: str, overrides: dict[str, str], **flags: Any) -> None:
+    """`flags` holds only those that were given, so the defaults are the functions' own."""
+    if command == "train":
+        _train(flags.get("recipe"), overrides)
+    elif command == "convert":
+        print_rows(iter_rows(load_examples(flags.pop("files"), **flags)))
+    elif command == "evaluate":
+        print_rows([commands.evaluate(**flags)])
+    elif command == "push":
+        print_text("\n".join(commands.push(**flags)))
+    elif command == "sweep":
+        print_text(commands.sweep(overrides=overrides, **flags))
+    elif command != "rate":
+        rows = getattr(commands, command)(**flags)
+        print_rows(() if "output" in flags else rows)
+    elif flags.pop("step") == "score":
+        print_text(json.dumps(commands.rate_score(**flags), indent=2, ensure_ascii=False))
+    elif len(dict(flags["systems"])) < len(flags["systems"]):
+        raise UsageError("two systems have the same name")
+    else:
+        commands.rate_make(dict(flags.pop("systems")), **flags)
+
+
+def _train(name: str | None, overrides: dict[str, str]) -> None:
+    recipe = load_recipe(name, overrides)
+    recipe.train()
+    if is_main_process():
+        run, files = Run(recipe.output_dir), as_list(recipe.data.unlabeled or recipe.data.train or [])
+        next_command = shlex.join([*_program(), "ask", str(run.path), *map(_short, map(str, files)), "--limit", "5"])
+        advice = f"The run is in {run.path}; {run.report.name} there tells more. Try next:\n  {next_command}"
+        print_text("\n\n".join(filter(None, [result_table(run), sample_pairs(run), advice])))
+
+
+def _program() -> list[str]:
+    """This program, as the user can call it again."""
+    script = Path(sys.executable).with_name("hfselftrain")
+    if shutil.which("hfselftrain") == str(script):
+        return ["hfselftrain"]
+    return [_short(str(script))] if script.exists() else [_short(sys.executable), "-m", "hfselftrain"]
+
+
+def _short(path: str) -> str:
+    return path.removeprefix(os.getcwd() + os.sep)

@@ -1,0 +1,275 @@
+"""Each command as a function. A flag is the keyword of its name, and has its default here.
+
+Input is read before torch is imported, so that a mistake shows at once. `hfselftrain train` is `train_recipe`, and
+`hfselftrain convert` is `load_examples`.
+"""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import hfselftrain
+
+from .data.formats.beir import check_empty, write_beir
+from .data.loading import Source, as_list, load_examples
+from .data.schema import Example, iter_rows
+from .data.splits import distinct_passages, select_where
+from .errors import UsageError, check_choice
+from .launch import is_main_process
+from .reporting.hub import HubConfig, push_run
+from .runs.layout import Run
+from .runs.trained import was_trained_on
+
+logger = logging.getLogger(__name__)
+
+Files: TypeAlias = Source | Sequence[Source]
+
+
+def ask(
+    model: str,
+    files: Files,
+    *,
+    limit: int | None = None,
+    seed: int = 0,
+    format: str = "jsonl",
+    output: str | None = None,
+    standalone: bool | None = None,
+    exclude_trained: bool = False,
+    check: bool = False,
+    task: str | None = None,
+    **reading: Any,
+) -> Iterable[Example]:
+    """Write question-answer pairs about text.
+
+    Args:
+        model: As for `load_generator`.
+        files: The text to ask about.
+        limit: Stop at this many pairs, spread over the documents.
+        seed: For a generator that samples.
+        format: `jsonl`, or `beir` to write a test set for retrieval.
+        output: With `beir`, a new folder to write to.
+        standalone: Drop questions that mean nothing without their passage. By default, only for `beir`.
+        exclude_trained: Ask nothing about passages that the run trained on.
+        check: Keep only pairs that the run's reader answers alike.
+        task: What an answer is. By default, as the model has it.
+        reading: `columns`, `documents`, `include` and `exclude`, as for `load_examples`.
+
+    Returns:
+        The pairs. Unless they go to `output`, they are made as they are read.
+
+    Example:
+        >>> pairs = commands.ask("direct-in", "docs/", limit=3, format="beir", output="testset")
+    """
+    check_choice("--format", format, ("jsonl", "beir"))
+    if (format == "beir") != bool(output):
+        raise UsageError("--format beir and --output FOLDER go together")
+    if output:
+        check_empty(Path(output).expanduser())
+    passages = asked = distinct_passages(load_examples(files, **reading))
+    if exclude_trained:
+        trained = Run(model).read_trained()
+        asked = select_where(passages, (not was_trained_on(row, trained) for row in iter_rows(passages)))
+        logger.info("Left out %d of %d passages: the run trained on them.", len(passages) - len(asked), len(passages))
+        if not len(asked):
+            raise UsageError("the run trained on all of these passages; give other text, or drop --exclude-trained")
+    agrees = None
+    if check:
+        from .retrieval.index import Index
+        from .tasks import TASKS
+
+        reader = hfselftrain.load_reader(model, task)
+        index = Index.of_answers(iter_rows(passages)) if TASKS[reader.task].searches else None
+        agrees = partial(reader.agrees, documents=index)
+    standalone = bool(output) if standalone is None else standalone
+    pairs = hfselftrain.load_generator(model, task).ask_all(asked, limit, seed, standalone=standalone, check=agrees)
+    if not output:
+        return pairs
+    if not (found := list(pairs)):
+        raise UsageError("no question was left for a test set, so nothing was written")
+    if is_main_process():
+        count = write_beir(Path(output).expanduser(), iter_rows(passages), found)
+        logger.info("Wrote %d queries over %d passages to %s.", count, len(passages), output)
+    return found
+
+
+def answer(
+    model: str,
+    files: Files,
+    *,
+    question: str | None = None,
+    limit: int | None = None,
+    shortlist: int | None = None,
+    task: str | None = None,
+    documents: Files | None = None,
+    **reading: Any,
+) -> Iterable[dict[str, Any]]:
+    """Answer the files' questions, or one question over all their text.
+
+    Args:
+        model: As for `load_reader`.
+        files: Labelled questions or, with `question`, the text to search.
+        question: Ask this, in place of the files' questions.
+        limit: With `question`, how many answers to give. By default one.
+        shortlist: With `question`, as for `Reader.search`.
+        task: What an answer is. By default, as the model has it.
+        documents: More text, as for `Reader.answer_all`.
+        reading: `columns`, `include` and `exclude`, as for `load_examples`.
+
+    Returns:
+        The rows of `Reader.answer_all` or of `Reader.search`.
+
+    Example:
+        >>> commands.answer("word-count", "docs/", question="Who left?", exclude=["*.txt"])[0]["document"]
+        'yard.md'
+    """
+    if question is None:
+        if limit or shortlist:
+            raise UsageError("--limit and --shortlist go with --question")
+        examples, text = load_examples(files, **reading), documents and load_examples(documents, **reading)
+        return iter_rows(hfselftrain.load_reader(model, task).answer_all(examples, documents=text))
+    if not question.strip():
+        raise UsageError("the question is empty")
+    from .readers.loading import reader_task
+    from .retrieval.cache import open_index
+    from .tasks import find_task
+
+    sources = [source for given in (files, documents or []) for source in as_list(given)]
+    index = open_index(sources, find_task(task or str(reader_task(model))), **reading)
+    return hfselftrain.load_reader(model, task).search(question, index, limit or 1, shortlist)
+
+
+def evaluate(
+    file: Source,
+    *,
+    model: str | None = None,
+    predictions: Any = None,
+    role: str | None = None,
+    questions: str = "auto",
+    task: str | None = None,
+    documents: Files | None = None,
+    **reading: Any,
+) -> dict[str, float]:
+    """Score a model, or its predictions, on labelled questions.
+
+    Args:
+        file: The labelled questions.
+        model: As for `load_reader` or `load_generator`.
+        predictions: In place of `model`, as for `evaluate_predictions`.
+        role: `reader` or `generator`. By default the reader, or the one that made the predictions.
+        questions: Which questions count: `auto`, `answerable`, `mixed` or `all`.
+        task: What an answer is. By default, as the model or the predictions have it.
+        documents: More text, as for `Reader.answer_all`.
+        reading: `columns`, `include` and `exclude`, as for `load_examples`.
+
+    Returns:
+        The metrics by name.
+
+    Example:
+        >>> scores = commands.evaluate("questions.csv", model="runs/handbook", role="generator")
+    """
+    check_choice("--role", role or "reader", ("reader", "generator"))
+    if (model is None) == (predictions is None):
+        raise UsageError("give one of --model and --predictions")
+    if model is not None and role != "generator":
+        examples, text = load_examples(file, "test", **reading), documents and load_examples(documents, **reading)
+        return hfselftrain.load_reader(model, task).evaluate(examples, questions, documents=text)
+    examples = load_examples(file, "test", documents=documents, **reading)
+    if model is not None:
+        return hfselftrain.load_generator(model, task).evaluate(examples)
+    return hfselftrain.evaluate_predictions(examples, predictions, role=role, task=task, questions=questions)
+
+
+def push(run: str, name: str, *, data: bool = False, public: bool = False) -> list[str]:
+    """Publish a finished run as NAME-reader and NAME-generator.
+
+    Args:
+        run: Its folder.
+        name: NAMESPACE/NAME.
+        data: Publish the generated pairs too, as NAME-data.
+        public: New repositories are private without this.
+
+    Returns:
+        The addresses of the repositories.
+
+    Example:
+        >>> commands.push("runs/handbook", "me/handbook", data=True)  # doctest: +SKIP
+    """
+    hub = HubConfig(name, private=not public, data=data)
+    return push_run(Run(run), hub) if is_main_process() else []
+
+
+def sweep(
+    grid: str,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    shard: tuple[int, int] = (1, 1),
+    only: Sequence[str] = (),
+    collect: bool = False,
+) -> str:
+    """Run a recipe for many settings and seeds, and compare them.
+
+    Args:
+        grid: A YAML file, or the name of a shipped sweep.
+        overrides: `seeds`, `output_dir` and `recipe` replace the sweep's own; other keys hold for all its runs.
+        shard: `(i, n)` trains every n-th run, from the i-th.
+        only: Train only these arms.
+        collect: Train nothing; report the runs that have finished.
+
+    Returns:
+        The tables, as Markdown. They are also written beside the runs, with their figures.
+
+    Example:
+        >>> "not run" in commands.sweep("wikiqa/tables", {"seeds": [0, 1]}, collect=True)
+        True
+    """
+    from .experiments.report import write_report
+    from .experiments.sweep import load_sweep
+
+    loaded = load_sweep(grid, overrides or {})
+    if not collect:
+        loaded.run(shard, only)
+    tables = write_report(loaded) if is_main_process() else ""
+    logger.info("The tables and figures are in %s.", loaded.path)
+    return tables
+
+
+def rate_make(systems: Mapping[str, str], *, sheet: str, key: str, limit: int | None = None, seed: int = 0) -> None:
+    """Write a shuffled sheet on which people rate generated questions, and its key.
+
+    Args:
+        systems: Each system's output of `ask` on the same text, by its name.
+        sheet: The .csv file to write.
+        key: The file that says which system asked each question.
+        limit: At most this many questions of each system.
+        seed: Of the draw and the order.
+
+    Example:
+        >>> commands.rate_make({"ours": "runs/handbook/synthetic.jsonl"}, sheet="blank.csv", key="blank.json")
+    """
+    from .experiments.rating import make_sheet
+
+    if is_main_process():
+        count = make_sheet(systems, Path(sheet).expanduser(), Path(key).expanduser(), limit, seed)
+        logger.info("Wrote %d questions to %s. Give each rater a copy, and keep %s from them.", count, sheet, key)
+
+
+def rate_score(sheets: Sequence[str], *, key: str) -> dict[str, Any]:
+    """Analyse filled rating sheets.
+
+    Args:
+        sheets: One for each rater: CSV or Excel.
+        key: The one that `rate_make` wrote.
+
+    Returns:
+        For each criterion, the systems' means, the raters' agreement and paired t-tests; and the empty cells' count.
+
+    Example:
+        >>> list(commands.rate_score(["rater-0.csv", "rater-1.csv"], key="key.json"))
+        ['unrated', 'fluency', 'correctness']
+    """
+    from .experiments.rating import score_sheets
+
+    return score_sheets(list(map(os.path.expanduser, sheets)), os.path.expanduser(key))

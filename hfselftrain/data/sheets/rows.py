@@ -1,0 +1,84 @@
+"""One question a row: users' own tables, the Hub's SQuAD layout, and our examples, which extend it."""
+
+from collections.abc import Iterable, Iterator
+
+from ...text.sentences import Span
+from ..limits import MAX_CONTEXT_CHARACTERS, MAX_QUESTION_CHARACTERS
+from ..records import Origin, Record
+from ..schema import SYNTHETIC_COLUMNS, TEACHER_ANSWERS, Example, join_candidates, make_example
+from .answers import answer_text, given_answers, place_answer
+
+
+def read(records: Iterable[Record], origin: Origin) -> Iterator[Example]:
+    """The records have our names for their columns. A row may be a passage alone."""
+    for record in records:
+        title = record.name("title")
+        names = {"id": record.name("id"), "title": title, "document": record.name("document") or title or origin.name}
+        if not record.has("context"):
+            yield _without_context(record, names)
+            continue
+        context = context_of(record)
+        answers = answers_of(record, context, origin)
+        question = question_of(record) if answers or record.name("question") else ""
+        if question and record.has("answer") and not answers and not isinstance(record.fields["answer"], dict | list):
+            origin.notes["questions with an empty answer, read as unanswerable"] += 1
+        candidates, pooled = _candidates(record, context), record.fields.get("pooled") is True
+        row = make_example(context, question, answers, **names, candidates=candidates, pooled=pooled)
+        # Other data sets have a `source` column too, with another meaning.
+        if all(record.fields.get(column) is not None for column in SYNTHETIC_COLUMNS):
+            source = _span(Record(record.fields["source"], f"{record.place}, source"), context)
+            row.update(round=record.get("round", int), source=source._asdict(), scores=record.get("scores", dict))
+        if record.fields.get("teacher_answers") is not None:
+            soft = [
+                (*_span(item, context), item.get("probability", float)) for item in record.children("teacher_answers")
+            ]
+            row["teacher_answers"] = {key: [item[at] for item in soft] for at, key in enumerate(TEACHER_ANSWERS)}
+        if record.name("unplaced"):
+            row["unplaced"] = record.name("unplaced")
+        yield row
+
+
+def context_of(record: Record) -> str:
+    return _checked(record, "context", record.get("context", str, ""), MAX_CONTEXT_CHARACTERS)
+
+
+def question_of(record: Record) -> str:
+    # Trimmed first: one of SQuAD's has 25,000 spaces before it.
+    return _checked(record, "question", record.get("question", str, "").strip(), MAX_QUESTION_CHARACTERS)
+
+
+def answers_of(record: Record, context: str, origin: Origin) -> list[Span]:
+    # Reading these as unanswerable would lose the labels without a word.
+    if not record.has("answer") and (similar := [key for key in record.fields if "answer" in str(key).lower()]):
+        raise record.error(f"found '{similar[0]}' but no 'answer'; if it is that, set data.columns.answer")
+    return [place_answer(answer, record.name("question"), context, origin) for answer in given_answers(record, context)]
+
+
+def _without_context(record: Record, names: dict[str, str]) -> Example:
+    """Its answers stand in for the context until they are found in the documents."""
+    context, answers = join_candidates(map(answer_text, given_answers(record)), "\n")
+    if not answers or len(context) > MAX_CONTEXT_CHARACTERS:
+        raise record.error(f"with no context, it needs an answer of 1 to {MAX_CONTEXT_CHARACTERS:,} characters")
+    row = make_example(context, question_of(record), answers, **names, candidates=None, pooled=False)
+    return {**row, "unplaced": record.place}
+
+
+def _checked(record: Record, key: str, text: str, limit: int) -> str:
+    if not text.strip():
+        raise record.error(f"the {key} is empty")
+    if len(text) > limit:
+        raise record.error(f"the {key} has {len(text):,} characters; the limit is {limit:,}")
+    return text
+
+
+def _span(record: Record, context: str) -> Span:
+    span = Span(record.get("start", int), record.get("end", int))
+    if not 0 <= span.start < span.end <= len(context) or not span.of(context).strip():
+        raise record.error(f"characters {span.start} to {span.end} hold no text of the context")
+    return span
+
+
+def _candidates(record: Record, context: str) -> list[Span] | None:
+    if not isinstance(record.fields.get("candidates"), dict | list):
+        return None
+    return [_span(candidate, context) for candidate in record.children("candidates")] or None

@@ -1,0 +1,1 @@
+"""The papers' generators that have no weights."""

@@ -1,1 +1,0 @@
-"""Which candidates to train on. Arrays in, indices out: no model is known here."""

@@ -1,0 +1,1 @@
+"""The readers that Sachan and Xing compare theirs with."""

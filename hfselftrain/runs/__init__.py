@@ -1,0 +1,1 @@
+"""The one owner of a run folder: its layout, formats and stages."""

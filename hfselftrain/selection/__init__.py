@@ -1,0 +1,1 @@
+"""From generated pairs to those that are trained on: labels, scores and the oracle."""

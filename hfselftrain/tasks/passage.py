@@ -1,0 +1,44 @@
+"""Ranking the passages of a whole corpus."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from datasets import Dataset
+
+from ..data.corpus import whole_passage_rows
+from ..data.records import Record
+from ..data.schema import Example, iter_rows, to_dataset
+from ..metrics.base import Evaluation
+from ..metrics.retrieval import score_retrieval
+from ..text.sentences import Span, pieces
+from .base import Task, candidate_scores
+
+PASSAGE_SOURCE_CHARACTERS = 1000
+
+
+class PassageTask(Task):
+    def score(self, rows: Sequence[Example], answers: Sequence[dict[str, Any]], questions: str = "auto") -> Evaluation:
+        return replace(score_retrieval(rows, answers), predictions=list(answers))
+
+    def prediction(self, row: Example, record: Record) -> dict[str, Any]:
+        keys = record.get("passage_keys", list)
+        return {"passage_keys": keys, "candidate_scores": candidate_scores(record, len(keys), "of 'passage_keys'")}
+
+    def labelled(self, examples: Dataset, documents: Dataset | None = None) -> Dataset:
+        return to_dataset(whole_passage_rows(iter_rows(examples)))
+
+    def asked(self, examples: Dataset, documents: Dataset | None = None) -> Dataset:
+        # Without a context, a row's answers are passages of their own, as pooled ones are.
+        rows = iter_rows(examples)
+        return to_dataset(
+            {**row, "pooled": row["pooled"] or bool(row.get("unplaced")), "unplaced": None} for row in rows
+        )
+
+    def candidates(self, text: str) -> Sequence[Span]:
+        """Its paragraphs."""
+        return [Span(*match.span()) for match in re.finditer(r"\S(?:.*?\S)??(?=\s*\n\s*\n|\s*\Z)", text, re.DOTALL)]
+
+    def sources(self, passage: Example) -> list[Span]:
+        return pieces(passage["context"], Span(0, len(passage["context"])), PASSAGE_SOURCE_CHARACTERS)

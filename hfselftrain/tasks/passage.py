@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from datasets import Dataset
@@ -10,6 +11,7 @@ from datasets import Dataset
 from ..data.corpus import whole_passage_rows
 from ..data.records import Record
 from ..data.schema import Example, iter_rows, to_dataset
+from ..data.splits import column, select_where
 from ..metrics.base import Evaluation
 from ..metrics.retrieval import score_retrieval
 from ..text.sentences import Span, pieces
@@ -35,6 +37,14 @@ class PassageTask(Task):
         return to_dataset(
             {**row, "pooled": row["pooled"] or bool(row.get("unplaced")), "unplaced": None} for row in rows
         )
+
+    def passages(self, documents: Dataset) -> Dataset:
+        """An FAQ's answers stay whole and apart, as a run scores them."""
+        flags = column(documents, "unplaced") if "unplaced" in documents.column_names else []
+        if not any(flags):
+            return super().passages(documents)
+        text = super().passages(select_where(documents, (not flag for flag in flags)))
+        return to_dataset(chain(iter_rows(self.labelled(select_where(documents, map(bool, flags)))), iter_rows(text)))
 
     def candidates(self, text: str) -> Sequence[Span]:
         """Its paragraphs."""

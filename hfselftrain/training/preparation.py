@@ -121,7 +121,8 @@ def _corpus(labelled: list[Dataset | None], unlabeled: Dataset | None, task: Tas
     """All labelled answers, and the documents."""
     rows = (row for part in labelled if part for row in iter_rows(part))
     answers = (make_example(row["context"], title=row["title"], document=row["document"]) for row in rows)
-    return to_dataset(chain(answers, () if unlabeled is None else iter_rows(task.passages(unlabeled))))
+    documents = () if unlabeled is None else iter_rows(task.passages(distinct_passages(unlabeled)))
+    return to_dataset(chain(answers, documents))
 
 
 def _questions(dataset: Dataset, key: str) -> Dataset:

@@ -156,3 +156,29 @@ def test_scores_are_the_mean_of_trec_evals_over_all_orders_of_ties(seed):
     assert [ours[key] for key in names] == pytest.approx(
         [fmean(item[name] for item in theirs) for name in names.values()]
     )
+
+
+@pytest.mark.parametrize("shortlist", [1, 2, 4])
+def test_a_search_reads_the_passages_that_the_same_question_is_scored_on(tmp_path, shortlist):
+    question, long = "When does the yard open?", "The yard will open soon. " * 150 + "Sorry."
+    pages = {
+        "yard": "# Yard open hours\n\nFrom six.",
+        "cafe": "# Cafe\n\nIt is by the yard.",
+        "copy": "it is by the YARD",
+    }
+    for name, text in pages.items():
+        (tmp_path / f"{name}.md").write_text(text)
+    faq(tmp_path / "faq.csv", [("Is it ready?", long), ("Any dogs?", "Dogs ride free.")])
+    reader = load_reader("word-count", "passage", config={"shortlist": shortlist})
+    (scored,) = reader.answer_all(to_dataset([labelled(question, "From six.")]), documents=tmp_path)
+    served = [hit["context"] for hit in reader.search(question, tmp_path, limit=shortlist)]
+    assert sorted(map(passage_key, served)) == sorted(scored["passage_keys"])
+    assert served[0] == scored["answer"] == long
+
+
+def test_answering_and_scoring_leave_the_reader_as_it_was():
+    reader, test = load_reader("word-count", "passage"), to_dataset([labelled("Do dogs ride?", "Dogs are welcome.")])
+    more = to_dataset([*test, make_example("Dogs ride free.")])
+    before = reader.answer_all(test)[:]
+    assert (reader.evaluate(more)["mrr"], reader.answer_all(more)["answer"][0]) == (0.5, "Dogs ride free.")
+    assert (reader.answer_all(test)[:], reader.evaluate(test)["mrr"]) == (before, 1)

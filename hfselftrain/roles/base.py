@@ -58,6 +58,10 @@ class Role(ABC):
         """What the loaders call, for a class in their tables."""
         raise NotImplementedError
 
+    @classmethod
+    def is_users_own(cls) -> bool:
+        return cls.from_spec.__func__ is Role.from_spec.__func__  # type: ignore[attr-defined]
+
     def prepare(self, corpus: Corpus) -> None:
         """Called once, before training."""
         self.backend.prepare(corpus, self.trainable)

@@ -30,7 +30,7 @@ class SharedCache:
 
     def get(self, role: Role, inputs: Callable[[], Iterable[Any]], work: Callable[[], Entry]) -> Entry:
         """The result of the role's work, from an earlier run if there is one."""
-        if self.folder is None:
+        if self.folder is None or role.is_users_own():  # what a user's class depends on cannot be known
             return work()
         state = [type(role).__name__, role.task, role.settings(), role.backend.pin_machine({}), weights_digest(role)]
         path = self.folder / f"{role.name}-{_digest([self.run_key, state, *inputs()])}.safetensors"

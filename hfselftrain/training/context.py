@@ -32,7 +32,7 @@ class RunContext:
 
     def __post_init__(self) -> None:
         self.tracker = Tracker(str(self.folder.path))
-        used = (self.splits.train, self.splits.dev, self.splits.unlabeled)
+        used = (self.splits.train, self.splits.unlabeled)
         self.cache = SharedCache(
             self.args.cache_dir, lambda: chain([self.args.seed, self.task.name], *map(iter_rows, used))
         )

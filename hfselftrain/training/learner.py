@@ -76,7 +76,9 @@ class Learner:
 
         def inputs() -> Iterable[Any]:
             later = [round, self.update, self.restarts, options] if round else []
-            return chain([self.training, self.bf16, self.loop.start_share, *later], *stages)
+            # The entry holds a dev score, and dev may have been generated since the run began.
+            scored_on = chain(iter_rows(self.run.splits.dev), self.run.index.keys if self.run.index else ())
+            return chain([self.training, self.bf16, self.loop.start_share, *later], *stages, scored_on)
 
         def work() -> dict[str, Any]:
             is_shared = round == 0 or self.curve != self.role.name  # runs with other oracles have the same control

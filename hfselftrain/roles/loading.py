@@ -12,7 +12,8 @@ from transformers.utils import cached_file
 
 from ..errors import UsageError
 from ..options import Options
-from ..runs.layout import Run, read_object
+from ..runs.formats import read_object
+from ..runs.layout import Run
 
 Parsed = TypeVar("Parsed", bound=Options)
 

@@ -9,9 +9,9 @@ import yaml
 
 from ..data.files import read_json, read_text
 from ..errors import UsageError
+from .formats import read_object
 
 ROLES = ("reader", "generator")  # those that a run may have
-FORMAT = 1  # of metrics.json and trained_sentences.json
 
 
 class Run:
@@ -70,14 +70,14 @@ class Run:
             raise UsageError(f"output_dir '{self.path}' is not empty and is not a run; choose another folder")
 
     def read_metrics(self) -> dict[str, Any]:
-        return read_object(self.metrics, FORMAT)
+        return read_object(self.metrics)
 
     def read_recipe(self) -> dict[str, Any]:
         return yaml.safe_load(read_text(self.recipe))
 
     def read_trained(self) -> set[str]:
         self.check_finished()
-        return set(read_object(self.trained, FORMAT)["sentences"])
+        return set(read_object(self.trained)["sentences"])
 
 
 def roles_of(metrics: Mapping[str, Any]) -> list[str]:
@@ -86,10 +86,3 @@ def roles_of(metrics: Mapping[str, Any]) -> list[str]:
 
 def read_rows(path: Path) -> Iterator[dict[str, Any]]:
     return (record.fields for record in read_json(str(path)))
-
-
-def read_object(path: str | Path, newest_format: int) -> dict[str, Any]:
-    record = next(read_json(str(path)), None)
-    if record is None or record.get("format", int, newest_format) > newest_format:
-        raise UsageError(f"{path} is empty, or was written by a newer hfselftrain; upgrade to open it")
-    return record.fields

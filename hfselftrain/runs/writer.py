@@ -16,12 +16,11 @@ from torch import Tensor
 from ..data.schema import Example
 from ..distributed import on_main
 from ..errors import UsageError
-from .layout import FORMAT, Run, read_object, read_rows
+from .formats import FORMAT, INPUTS_FORMAT, read_inputs, read_object
+from .layout import Run, read_rows
 from .trained import trained_sentences
 
 Result = TypeVar("Result")
-
-INPUTS_FORMAT = 1
 
 
 class RunWriter(Run):
@@ -44,8 +43,8 @@ class RunWriter(Run):
             except filelock.Timeout:
                 raise UsageError(f"another run is using output_dir '{self.path}'") from None
             files = [] if self.overwrite else self.stages.glob("*.json")
-            stages = {path.stem: read_object(path, INPUTS_FORMAT) for path in files}
-            return (read_object(self.inputs, INPUTS_FORMAT) if stages else None), stages
+            stages = {path.stem: read_object(path) for path in files}
+            return (read_inputs(self.inputs) if stages else None), stages
 
         try:
             inputs, self.finished = self.on_disk(claim)

@@ -42,7 +42,7 @@ def compare_arms(learner: Learner, updates: Sequence[Update], gold: Sequence[Exa
     was_updated = any(any(learner.steps[update.round]) for update in updates)
     if was_updated and gold:
         control, history = train_gold_only(learner, updates, gold)
-        result["gold_only"] = {"best_round": control.best_round, "rounds": history}
+        result["gold_only"] = {"best_round": control.kept_round, "rounds": history}
     arms = {**learner.run.baselines(role, test), **evaluate_arms(learner, control, test)}
     result["test"] = {name: evaluation.metrics for name, evaluation in arms.items()}
     if was_updated:
@@ -79,8 +79,8 @@ def evaluate_arms(learner: Learner, control: Learner | None, test: Dataset) -> d
     arms: dict[str, Weights] = {"start": learner.weights[START]} if START in learner.weights else {}
     arms["supervised"] = learner.weights[0]
     if control is not None:
-        arms["gold_only"] = (learner if control.best_round <= 0 else control).weights[control.best_round]
-    arms["self_trained"] = learner.weights[learner.best_round]
+        arms["gold_only"] = (learner if control.kept_round <= 0 else control).weights[control.kept_round]
+    arms["self_trained"] = learner.weights[learner.kept_round]
     evaluations: dict[int, Evaluation] = {}
     for name, weights in arms.items():
         if id(weights) not in evaluations:

@@ -43,10 +43,11 @@ class Learner:
         for round, section in enumerate(("training", "update")):  # a bad value is found now, not after round 0
             self.tracker.add(list(self._arguments(round).report_to or ()), f"{role.name}.{section}")
         self.steps: dict[int, list[int]] = {}  # per round, of each stage
-        self.weights: dict[int, Weights] = {}  # of the start, round 0 and the best round
+        self.weights: dict[int, Weights] = {}  # of the start, round 0 and the kept round
         self.scores: dict[int, dict[str, float]] = {}  # on dev, by round
         self.files: dict[int, str | None] = {}  # where each round's weights are; None for the start's
-        self.best_round = 0
+        self.best_round = 0  # on dev
+        self.kept_round = 0  # the one that is saved: the best, or the last
         self.fresh: Weights | None = None  # what each round starts from, if it restarts
         self.checked: tuple[dict[str, float], Weights] | None = None  # dev scores, while the weights stay the same
 
@@ -98,7 +99,7 @@ class Learner:
         if was_finished:
             self._take_up(round, done, self.folder.read_weights(name) or {})
         else:
-            kept = [self.files.get(number) for number in (0, self.best_round, round)]
+            kept = [self.files.get(number) for number in (0, self.kept_round, round)]
             self.folder.remove(self.folder.weights(f"{self.curve}-*"), but=kept)
         return done
 
@@ -119,12 +120,13 @@ class Learner:
                         tensor.lerp_(self.weights[START][name].to(tensor.device), self.loop.start_share)
 
     def keep(self, round: int, dev: dict[str, float], weights: Weights) -> None:
-        """Hold on to the weights if they are the best so far. A tie goes to the earlier round."""
+        """Hold on to the weights if they are to be saved. A tie goes to the earlier round."""
         best, metric = self.scores.get(self.best_round), self.role.metric
         self.scores[round], self.weights[round] = dev, weights
-        if best is None or dev[metric] > best[metric] or self.loop.keep == "last":
+        if best is None or dev[metric] > best[metric]:
             self.best_round = round
-        self.weights = {kept: state for kept, state in self.weights.items() if kept <= 0 or kept == self.best_round}
+        self.kept_round = round if self.loop.keep == "last" else self.best_round
+        self.weights = {kept: state for kept, state in self.weights.items() if kept <= 0 or kept == self.kept_round}
 
     def control(self) -> "Learner":
         """A learner of the same role that has come as far as round 0, and goes on under its own name."""

@@ -160,6 +160,7 @@ class SelfTrainer:
         inputs = RunInputs(self.args, self.learners, self.teacher, self.data_sources, self.data_digests, weights)
         with self.folder.claimed() as earlier:
             record = inputs.settle(earlier)
+            self.patience = None if (earlier or {}).get("ignores_patience") else self.args.loop.patience
             if earlier is None:
                 self.folder.begin(record, self.gold)
             else:
@@ -222,7 +223,7 @@ class SelfTrainer:
         dev = {name: result["dev"] for name, result in done.items()}
         self.state.history.append({**self.record, "steps": steps, "dev": dev})
         for learner in self.learners:
-            self.metrics[learner.role.name]["best_round"] = learner.best_round
+            self.metrics[learner.role.name]["best_round"] = learner.kept_round
         self.folder.write_metrics(self.metrics)
         scores = (f"{role.metric} {dev[role.name][role.metric]:.4g}" for role in self.roles)
         logger.info("Round %d: %d new pairs; dev %s.", round, self.record["selected"], ", ".join(scores))
@@ -237,7 +238,7 @@ class SelfTrainer:
                 role.save_pretrained(folder)
                 push_folder(Path(folder), hub, role.name, f"round-{round}")
 
-        if learner.best_round == round:  # saved now, so that a stopped run leaves its best so far
+        if learner.kept_round == round:  # saved now, so that a stopped run leaves its best so far
             self.folder.write(self.folder.role(role.name), role.save_pretrained)
         if hub.every_round and round != START:
             with _warning_only("The run goes on without this revision."):
@@ -249,7 +250,7 @@ class SelfTrainer:
             learner.role.name
             for learner in self.learners
             if loop.monitor in (learner.role.name, "both")
-            and state.round - max(0, learner.best_round) >= (loop.patience or math.inf)
+            and state.round - max(0, learner.best_round) >= (self.patience or math.inf)
         ]
         if state.should_stop:
             state.stop_reason = "a callback asked for it"
@@ -266,7 +267,7 @@ class SelfTrainer:
         self.metrics["stop_reason"] = self.state.stop_reason
         for learner in self.learners:
             self._test(learner)
-            learner.restore(learner.weights[learner.best_round])
+            learner.restore(learner.weights[learner.kept_round])
         self.metrics["reader"]["abstains"] = self.reader.can_abstain
         folder, hub = self.folder, self.args.hub
         metrics = folder.write_metrics(self.metrics)

@@ -94,3 +94,8 @@ def test_a_sweep_is_collected_resumed_and_extended(flag):
         assert rows(tables)[2][1:3] == [["plain"], ["2"]]
     else:
         assert tables == before.rstrip()
+
+
+def test_only_a_run_of_the_first_release_ignores_patience_where_it_keeps_the_last_round():
+    assert len(train_recipe("last.yaml")["rounds"]) == 4
+    assert len(train_recipe("last.yaml", {"overwrite": True})["rounds"]) == 2

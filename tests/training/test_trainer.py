@@ -238,3 +238,10 @@ def test_a_folder_is_overwritten_only_if_it_is_a_run_and_that_was_asked(tmp_path
     assert not (tmp_path / "run/rounds/2").exists()
     with pytest.raises(UsageError, match="is not a run"):
         rule_trainer(tmp_path, overwrite=True)
+
+
+def test_patience_holds_where_the_last_round_is_kept(tmp_path):
+    loop = {"growth": 1, "max_rounds": 5, "patience": 2, "keep": "last"}
+    metrics = tiny_trainer(tmp_path, with_dev_scores(tiny_reader(), [1, 3, 2, 2, 4, 5]), loop=loop).train()
+    assert (metrics["rounds"][-1]["round"], metrics["reader"]["best_round"]) == (3, 3)
+    assert metrics["stop_reason"] == "the reader's dev score stopped rising"

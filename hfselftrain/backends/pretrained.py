@@ -27,6 +27,7 @@ logger = logging.getLogger(__name__)
 
 UNKNOWN_SHARE = 0.2
 BLOCK = re.compile(r"\.(\d+)\.")  # in a name, the number of its transformer block
+DROPOUT = re.compile(r"(?<!layer)(?<!layer_)drop(?!_?path)")  # LayerDrop and drop path skip whole layers
 DEFAULT_LORA = {"r": 16, "lora_alpha": 32}
 LORA_SPEED_UP = 10  # adapters start at zero and need a higher learning rate than whole weights
 
@@ -135,7 +136,7 @@ class PretrainedBackend(Backend):
             logger.warning(message, self.source)
 
     def _load_model(self, location: str, head: Head, config: PreTrainedConfig) -> None:
-        rates = [key for key, value in config.to_dict().items() if "drop" in key and isinstance(value, float)]
+        rates = [key for key, value in config.to_dict().items() if DROPOUT.search(key) and isinstance(value, float)]
         # Put back on saving: what we and Trainer change is no part of the model.
         self.original_config = {key: getattr(config, key) for key in (*rates, "use_cache") if hasattr(config, key)}
         config.update(dict.fromkeys(rates, self.config.dropout))

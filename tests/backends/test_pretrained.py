@@ -100,3 +100,17 @@ def test_pickled_weights_are_refused(tiny, tmp_path):
 def test_mistakes_are_named(tiny, loader, kind, options, message):
     with pytest.raises(UsageError, match=message):
         prepared(loader(tiny[kind], **options), facts(1))
+
+
+def test_dropout_leaves_layerdrop_as_the_model_has_it(tiny, tmp_path):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny["seq2seq"])
+    sizes = {
+        f"{side}_{size}": 2 for side in ("encoder", "decoder") for size in ("layers", "attention_heads", "ffn_dim")
+    }
+    config = transformers.BartConfig(vocab_size=len(tokenizer), d_model=8, decoder_layerdrop=0.05, **sizes)
+    for part in (transformers.BartForConditionalGeneration(config), tokenizer):
+        part.save_pretrained(tmp_path)
+    model = load_generator(tmp_path, config={"dropout": 0.4}).model.model
+    assert (model.encoder.layerdrop, model.decoder.layerdrop) == (0, 0.05)
+    assert (model.encoder.dropout, model.config.attention_dropout) == (0.4, 0.4)
+    assert load_generator(tiny["causal"], config={"dropout": 0.4}).model.config.resid_pdrop == 0.4

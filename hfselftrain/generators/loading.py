@@ -56,14 +56,14 @@ def load_generator(
         >>> generator = load_generator("runs/handbook", decoding={"num_beams": 8})
     """
     wanted = find_task(task) if task is not None else None
-    spec = find_model(model, "generator", GENERATORS, config=config, decoding=decoding, lora=lora, prompts=prompts)
-    if spec.kind in GENERATORS:
+    spec = find_model(model, Generator, GENERATORS, config=config, decoding=decoding, lora=lora, prompts=prompts)
+    if kind := spec.own_class(Generator) or GENERATORS.get(spec.kind or ""):
         spec.refuse("lora", "prompts")
     elif not spec.has_head(*WRITING_HEADS):
         raise UsageError(
             f"'{spec.name}' is a model of type {spec.kind}, which writes no text; take a seq2seq or causal model"
         )
-    generator = GENERATORS.get(spec.kind or "", PromptedGenerator).from_spec(spec)
+    generator = (kind or PromptedGenerator).from_spec(spec)
     if wanted and wanted.extracts and not generator.proposes_answers:
         raise UsageError(f"task is '{task}', but '{spec.name}' asks about whole sentences and gives no shorter answer")
     generator.task = task or spec.saved.get("task") or (SPAN_TASK if generator.proposes_answers else SENTENCE).name

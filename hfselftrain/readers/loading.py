@@ -54,15 +54,15 @@ def load_reader(
         >>> load_reader("runs/handbook", task="passage", config={"shortlist": 50}).task
         'passage'
     """
-    spec = find_model(model, "reader", READERS, config=dict(config or {}), lora=lora, prompts=prompts)
+    spec = find_model(model, Reader, READERS, config=dict(config or {}), lora=lora, prompts=prompts)
     wanted = find_task(task or _own_task(spec))
-    kind = READERS.get(spec.kind or "") or _pretrained_kind(spec, wanted)
+    kind = spec.own_class(Reader) or READERS.get(spec.kind or "") or _pretrained_kind(spec, wanted)
     if kind is not PromptedReader:
         spec.refuse("prompts", *["lora"] * (spec.kind in READERS))
     reranks, options = wanted.searches and issubclass(kind, SentenceReader), spec.given["config"]
     reranking = {key: options.pop(key) for key in RerankingConfig.__annotations__ if reranks and key in options}
     reranking = {**spec.saved.get("passage_options", {}), **reranking}
-    if spec.saved.get("task") != wanted.name and spec.kind not in READERS and kind is not PromptedReader:
+    if spec.saved.get("task") != wanted.name and kind in (CrossEncoderReader, EncoderSpanReader):
         spec.saved = {}  # they were another head's
     reader = kind.from_spec(spec)
     if reranks:
@@ -75,13 +75,14 @@ def load_reader(
 
 def reader_task(model: str | os.PathLike[str], *, by_head: bool = True) -> str | None:
     """The task that `load_reader` would give it. Without `by_head`, None for a model that could learn another."""
-    spec = find_model(model, "reader", READERS)
+    spec = find_model(model, Reader, READERS)
     return _own_task(spec) if by_head or spec.saved or spec.kind in READERS else None
 
 
 def _own_task(spec: ModelSpec) -> str:
     by_head = SPAN_TASK if spec.has_head("ForQuestionAnswering", *WRITING_HEADS) else SENTENCE
-    return spec.saved.get("task") or (READERS[spec.kind].task if spec.kind in READERS else by_head.name)
+    kind = spec.own_class(Reader) or READERS.get(spec.kind or "")
+    return spec.saved.get("task") or (kind.task if kind else by_head.name)
 
 
 def _pretrained_kind(spec: ModelSpec, task: Task) -> type[Reader]:

@@ -1,5 +1,6 @@
 """The part of the interface that is the same for every role."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,10 +11,12 @@ from typing import Any, ClassVar, Self
 from datasets import Dataset
 from torch import Tensor, nn
 
-from ..backends.base import Backend, eval_mode
+from ..backends.base import Backend, eval_mode, loading
 from ..backends.batching import Feature, on_device
+from ..backends.pretrained import quietly
 from ..data.schema import Example, with_answers
 from ..data.splits import Corpus
+from ..errors import UsageError
 from ..metrics.base import Evaluation
 from ..text.sentences import Span
 from .loading import ModelSpec, write_role_settings
@@ -55,8 +58,23 @@ class Role(ABC):
 
     @classmethod
     def from_spec(cls, spec: ModelSpec) -> Self:
-        """What the loaders call, for a class in their tables."""
-        raise NotImplementedError
+        """What the loaders call. Each built-in role has its own; this one serves a user's class."""
+        spec.refuse(*spec.given)
+        if spec.location and hasattr(cls, "from_pretrained"):
+            return cls.from_pretrained(spec.location)
+        advice = f"so {cls.__name__} needs a class method from_pretrained(folder)"
+        try:
+            inspect.signature(cls).bind()
+        except TypeError as error:
+            raise UsageError(f"the class of '{spec.name}' takes arguments, {advice}") from error
+        role = cls()
+        if spec.location and spec.kind:  # weights were saved
+            if role.model is None:
+                raise UsageError(f"the class of '{spec.name}' starts with no model to take the weights, {advice}")
+            with loading(spec.location), quietly():
+                role.model = type(role.model).from_pretrained(spec.location, use_safetensors=True).to(role.model.device)
+        role.task = spec.saved.get("task", role.task)
+        return role
 
     @classmethod
     def is_users_own(cls) -> bool:
@@ -100,7 +118,8 @@ class Role(ABC):
 
     def stored_settings(self) -> dict[str, Any]:
         """What loading needs beyond the model's own files."""
-        return {"task": self.task, **self.backend.stored_settings()}
+        own_class = {"class": type(self).__qualname__} if self.is_users_own() else {}
+        return {"task": self.task, **own_class, **self.backend.stored_settings()}
 
     def save_pretrained(self, folder: str | Path) -> None:
         """Write a folder that the role's loader opens.

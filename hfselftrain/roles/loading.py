@@ -1,8 +1,9 @@
 """Finding a role's model from what a user names: a built-in one, a run folder, a model folder or a Hub id."""
 
+import inspect
 import json
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -40,6 +41,17 @@ class ModelSpec:
     def options(self, kind: type[Parsed], section: str = "config") -> Parsed:
         return kind.parse(self.section(section), f"{self.role}.{section}.")
 
+    def own_class(self, base: Any) -> Any:
+        """The user's subclass that saved it, if one did. It is never imported: a saved model may be a stranger's."""
+        if "class" not in self.saved:
+            return None
+        if found := [kind for kind in _own_classes(base) if kind.__qualname__ == self.saved["class"]]:
+            return found[-1]
+        raise UsageError(
+            f"'{self.name}' was saved by the class {self.saved['class']}; define or import that in Python, "
+            f"then call load_{self.role}"
+        )
+
     def has_head(self, *endings: str) -> bool:
         return any(name.endswith(endings) for name in self.heads)
 
@@ -54,12 +66,14 @@ def write_role_settings(folder: Path, settings: dict[str, Any]) -> None:
     (folder / SETTINGS_FILE).write_text(f"{text}\n", encoding="utf-8")
 
 
-def find_model(model: str | os.PathLike[str], role: str, built_in: Collection[str], **given: Any) -> ModelSpec:
-    name = os.fspath(model)
+def find_model(model: str | os.PathLike[str], base: Any, built_in: Collection[str], **given: Any) -> ModelSpec:
+    name, role = os.fspath(model), base.name
     if name in built_in:
         return ModelSpec(role, name, name, given=given)
     run = Run(name)
     folder = run.role(role) if run.role(role).is_dir() else run.path
+    if not folder.is_dir() and (own := [kind for kind in _own_classes(base) if kind.__name__ == name]):
+        return ModelSpec(role, name, None, saved={"class": own[-1].__qualname__}, given=given)  # as recipe.yaml has it
     location = str(folder) if folder.is_dir() else name
     try:
         file = cached_file(location, SETTINGS_FILE, _raise_exceptions_for_missing_entries=False)
@@ -78,3 +92,10 @@ def find_model(model: str | os.PathLike[str], role: str, built_in: Collection[st
         raise UsageError(f"'{name}' is a {saved.get('role')}, not a {role}")
     kind = saved.get("rule") or config.get("model_type")
     return ModelSpec(role, name, kind, location, config.get("architectures") or (), saved, given)
+
+
+def _own_classes(base: Any) -> Iterator[Any]:
+    """The subclasses that the user's program has defined so far."""
+    for kind in base.__subclasses__():
+        yield from [kind] * (kind.is_users_own() and not inspect.isabstract(kind))
+        yield from _own_classes(kind)

@@ -44,7 +44,8 @@ if __name__ == "__main__":
     clock(GenerationMixin, "generate", "decode")
     clock(ctranslate2.Translator, "translate_batch", "decode")
     clock(ctranslate2.Generator, "generate_batch", "decode")
-    status = main(["train", *sys.argv[1:]])
+    sys.argv.insert(1, "train")
+    status = main()
     total, memory = time.perf_counter() - BEGAN, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     shares = ", ".join(f"{name} {part / total:.0%}" for name, part in seconds.items())
     print(f"\n{total:.0f} s and {memory:.1f} GB; in the models {seconds.total() / total:.0%}: {shares}")

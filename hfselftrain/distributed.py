@@ -2,7 +2,6 @@
 
 import atexit
 import logging
-import os
 import time
 import uuid
 from collections.abc import Callable, Mapping
@@ -26,10 +25,6 @@ CHUNK_SIZE = 256
 SILENT_SECONDS = 60  # where no bar is drawn, as in a log, a line shows the progress this often
 NUMBER = Value("float64")
 
-# torch's bf16 kernels keep megabytes for each of the last 1,024 shapes, and batches by length seldom repeat one.
-os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
-os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
-
 
 def has_accelerator() -> bool:
     return torch.accelerator.is_available()
@@ -44,13 +39,16 @@ def supports_bf16() -> bool:
 
 def processes() -> PartialState:
     # Without cpu=True, processes launched on a machine with no GPU would each run alone.
-    return PartialState(cpu=not has_accelerator())
+    had_group = dist.is_available() and dist.is_initialized()
+    state = PartialState(cpu=not has_accelerator())
+    if state.backend == "gloo" and not had_group:
+        atexit.register(_leave_group)
+    return state
 
 
-@atexit.register
 def _leave_group() -> None:
     """Gloo's threads would outlive the interpreter, and can then abort a process that has done its work."""
-    if dist.is_available() and dist.is_initialized() and dist.get_backend() == "gloo":
+    if dist.is_initialized():
         dist.destroy_process_group()
 
 

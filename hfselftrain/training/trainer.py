@@ -36,6 +36,7 @@ from .cache import weights_digest
 from .callbacks import LoopState, SelfTrainerCallback
 from .context import RunContext
 from .inputs import RunInputs, dataset_digests
+from .isolation import restoring_process_state
 from .learner import START, Learner
 from .preparation import check_roles, prepare_splits
 from .synthesis import Synthesizer
@@ -64,6 +65,7 @@ class SelfTrainer:
         >>> trainer = SelfTrainer(reader, generator, args, "questions.csv", "docs/")
     """
 
+    @restoring_process_state()
     def __init__(
         self,
         reader: Reader,
@@ -115,7 +117,7 @@ class SelfTrainer:
             'sentence'
         """
         loop, seed = self.args.loop, self.args.seed
-        with self._running():
+        with restoring_process_state(), self._running():
             self._begin_round(0)
             self._update([self.gold])
             for round in range(1, loop.max_rounds + 1):

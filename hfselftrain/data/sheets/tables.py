@@ -22,7 +22,14 @@ Row = tuple[str, Sequence[Any]]  # its place, and its cells
 
 def read_delimited(path: str, origin: Origin, fit: Fit, delimiters: str) -> Iterator[Record]:
     """The header is the first line that, split at one of the delimiters, best fits a layout. Cells stay text."""
-    csv.field_size_limit(MAX_FILE_BYTES - 1)
+    limit = csv.field_size_limit(MAX_FILE_BYTES - 1)  # it holds for the whole process
+    try:
+        return iter(list(_delimited(path, origin, fit, delimiters)))
+    finally:
+        csv.field_size_limit(limit)
+
+
+def _delimited(path: str, origin: Origin, fit: Fit, delimiters: str) -> Iterator[Record]:
     text = read_text(path)
     file = io.StringIO(text)
     lines = list(itertools.islice(file, HEADER_WITHIN))

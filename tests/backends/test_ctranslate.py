@@ -1,11 +1,14 @@
+import ctranslate2
 import pytest
 import torch
-from transformers import GenerationConfig
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, GenerationConfig
 
-from hfselftrain import UsageError, load_generator
+from hfselftrain import UsageError, load_examples, load_generator
 from hfselftrain.backends import ctranslate
+from hfselftrain.backends.prompts import ANSWER_PROMPT, fill
 from hfselftrain.backends.writers import TransformersWriter
-from tests.support import FP32, facts, fit, prepared, rows_of
+from hfselftrain.recipe.running import DEFAULT_GENERATOR
+from tests.support import FP32, ROOT, downloaded, facts, fit, prepared, rows_of
 
 TEXT = " ".join(facts(3, seed=5, labelled=False)["context"])
 
@@ -58,3 +61,20 @@ def test_without_the_extra_auto_decodes_with_transformers_and_a_demand_is_refuse
     assert load_generator(tmp_path).backend.engine == "transformers"
     with pytest.raises(UsageError, match=r"hfselftrain\[fast\]"):
         load_generator(tmp_path, config={"engine": "ctranslate2"})
+
+
+@pytest.mark.parametrize("beams", [1, 2])
+def test_in_int8_the_default_model_writes_mostly_what_transformers_writes(beams):
+    """Rounding the weights may turn a close choice, so not every text is equal; a faulty conversion leaves none."""
+    name, config = downloaded(DEFAULT_GENERATOR), GenerationConfig(num_beams=beams, max_new_tokens=16)
+    config.length_penalty = 0.0
+    rows = rows_of(load_examples(ROOT / "recipes/sample/test.json"))[::3]
+    prompts = [fill(ANSWER_PROMPT, passage=row["context"], question=row["question"]) for row in rows]
+    writer = load_generator(name, config={"engine": "ctranslate2"}).backend.writer
+    ours = [group[0] for group in writer.write(prompts, config, scored=True)]
+    assert ctranslate2.Translator(writer.converted).compute_type.startswith("int8")
+    model, tokenizer = (kind.from_pretrained(name) for kind in (AutoModelForSeq2SeqLM, AutoTokenizer))
+    ids = model.float().generate(**tokenizer(prompts, padding=True, return_tensors="pt"), generation_config=config)
+    theirs = tokenizer.batch_decode(ids, skip_special_tokens=True)
+    assert len(set(theirs)) > 0.8 * len(rows)
+    assert sum(one.text == other for one, other in zip(ours, theirs, strict=True)) >= 0.8 * len(rows)

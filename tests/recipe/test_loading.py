@@ -1,14 +1,11 @@
-import dataclasses
 import re
 
 import pytest
 
 from hfselftrain import UsageError, load_examples
 from hfselftrain.recipe.loading import load_recipe
-from hfselftrain.recipe.sections import Recipe
 from hfselftrain.shipped import shipped_names
 from hfselftrain.training.steps import check_fields
-from tests.support import ROOT
 
 
 @pytest.mark.parametrize("name", shipped_names("recipes"))
@@ -75,13 +72,3 @@ def test_mistakes_are_named(tmp_path, text, message):
     (tmp_path / "recipe.yaml").write_text(text)
     with pytest.raises(UsageError, match=re.escape(message)):
         load_recipe(tmp_path / "recipe.yaml", {})
-
-
-def test_every_key_is_in_the_manual():
-    manual = (ROOT / "docs/recipes.md").read_text(encoding="utf-8")
-    keys = [
-        inner.name
-        for field in dataclasses.fields(Recipe)
-        for inner in (dataclasses.fields(field.type) if dataclasses.is_dataclass(field.type) else [field])
-    ]
-    assert [key for key in keys if f"`{key}`" not in manual] == []

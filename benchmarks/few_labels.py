@@ -27,9 +27,9 @@ def take_questions(passages: list[Passage], count: int, per_passage: int | None)
     return rows
 
 
-def take_spread(passages: list[Passage], count: int, most_passages: int, chance: random.Random) -> list[Example]:
+def take_spread(passages: list[Passage], count: int, most_passages: int, rng: random.Random) -> list[Example]:
     taken = [passages.pop() for _ in range(min(count, most_passages))]
-    in_turns = chain.from_iterable(zip_longest(*(chance.sample(rows, len(rows)) for rows in taken)))
+    in_turns = chain.from_iterable(zip_longest(*(rng.sample(rows, len(rows)) for rows in taken)))
     return list(islice(filter(None, in_turns), count))
 
 
@@ -47,11 +47,11 @@ def main() -> None:
         by_passage[row["passage_id"]].append(row)
     passages = [by_passage[key] for key in sorted(by_passage)]  # ids are hashes, so this order is a fixed shuffle
     parts = {name: take_questions(passages, getattr(options, name), options.per_passage) for name in ("test", "tuning")}
-    chance = random.Random(options.seed)
-    chance.shuffle(passages)
+    rng = random.Random(options.seed)
+    rng.shuffle(passages)
     left = len(passages)
-    parts["train"] = take_spread(passages, options.train, left // 3, chance)
-    parts["dev"] = take_spread(passages, options.dev, left // 6, chance)
+    parts["train"] = take_spread(passages, options.train, left // 3, rng)
+    parts["dev"] = take_spread(passages, options.dev, left // 6, rng)
     parts["unlabeled"] = [make_example(rows[0]["context"], document=rows[0]["document"]) for rows in passages]
 
     options.folder.mkdir(parents=True, exist_ok=True)

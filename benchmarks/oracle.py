@@ -46,7 +46,7 @@ def lookahead(options: argparse.Namespace) -> dict:
         "candidates": len(candidates),
         "probe": min(oracle.probe_size, sum(bool(row["answers"]["text"]) for row in probe)),
         "spearman": {name: spearmanr(costs["shared"][name], costs["exact"][name]).statistic for name in names},
-        "processor_seconds": seconds,
+        "cpu_seconds": seconds,
         "speed_up": seconds["exact"] / seconds["shared"],
     }
 
@@ -59,12 +59,12 @@ def corruption(options: argparse.Namespace) -> dict:
 
     reader, generator, candidates, probe = load(options)
     candidates = [row for row in candidates if not all(candidate_labels(row))]
-    chance = random.Random(0)
-    moved = set(chance.sample([row["id"] for row in candidates], len(candidates) // 3))
+    rng = random.Random(0)
+    moved = set(rng.sample([row["id"] for row in candidates], len(candidates) // 3))
 
     def corrupted(row: dict) -> dict:
         others = [span for span, right in zip(candidate_spans(row), candidate_labels(row), strict=True) if not right]
-        return with_answers(row, [chance.choice(others)])
+        return with_answers(row, [rng.choice(others)])
 
     pool = [corrupted(row) if row["id"] in moved else row for row in candidates]
     defaults = SelfTrainingArguments().resolved(TASKS[reader.task], has_teacher=False)
@@ -76,12 +76,12 @@ def corruption(options: argparse.Namespace) -> dict:
 
 
 def diversity(options: argparse.Namespace) -> dict:
-    chance = np.random.default_rng(0)
-    vectors, known = (chance.standard_normal((count, options.size), dtype=np.float32) for count in (100_000, 1000))
+    rng = np.random.default_rng(0)
+    vectors, known = (rng.standard_normal((count, options.size), dtype=np.float32) for count in (100_000, 1000))
     began = time.process_time()
-    picks = pick(chance.random(len(vectors)), 5000, chance, 0.3, vectors, known)
+    picks = pick(rng.random(len(vectors)), 5000, rng, 0.3, vectors, known)
     gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    return {"picks": len(set(picks)), "processor_seconds": time.process_time() - began, "peak_gb": gigabytes}
+    return {"picks": len(set(picks)), "cpu_seconds": time.process_time() - began, "peak_gb": gigabytes}
 
 
 def main() -> None:

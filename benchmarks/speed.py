@@ -124,7 +124,7 @@ def loop(options: argparse.Namespace) -> None:
 
 
 def wording(options: argparse.Namespace) -> None:
-    """What int8 costs, in one run on all sentences: BLEU on the few that are timed moves by a point by chance."""
+    """What int8 costs, in one run on all sentences: BLEU on the few that are timed moves by a point from noise."""
     sources = asked_sentences(iter_rows(load_examples(options.data / "xquad/xquad.en.json")))
     sides = {}
     for name, generator in zip(("ours, without it", "ours, fast engine"), both_engines(sources), strict=True):

@@ -37,14 +37,14 @@ def real(name):
 
 def facts(passages, seed=0, labelled=True):
     """Passages of three facts. Labelled, each comes with a question about two of them."""
-    chance, rows = random.Random(seed), []
+    rng, rows = random.Random(seed), []
     for number in range(passages):
-        parts = list(zip(chance.sample(NAMES, 3), chance.choices(VERBS, k=3), chance.sample(THINGS, 3), strict=True))
-        context = " ".join(f"{name} {verb} the {thing} in {chance.randint(1800, 1999)}." for name, verb, thing in parts)
+        parts = list(zip(rng.sample(NAMES, 3), rng.choices(VERBS, k=3), rng.sample(THINGS, 3), strict=True))
+        context = " ".join(f"{name} {verb} the {thing} in {rng.randint(1800, 1999)}." for name, verb, thing in parts)
         document = f"document {seed}-{number // 2}"
         if not labelled:
             rows.append(make_example(context, document=document))
-        for name, verb, thing in chance.sample(parts, 2 * labelled):
+        for name, verb, thing in rng.sample(parts, 2 * labelled):
             answer = Span(context.index(name), context.index(name) + len(name))
             rows.append(make_example(context, f"Who {verb} the {thing}?", [answer], document=document))
     return to_dataset(rows)

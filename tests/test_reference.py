@@ -96,7 +96,7 @@ def wrong_names(text):
     known |= {f"--{key}" for key in defaults(Recipe)}.union(*FLAGS.values())
     wrong = [flag for flag in re.findall(r"(?<![\w-])--[a-z][\w-]*", code) if flag not in known]
     for section, key, inner in re.findall(rf"(?<![\w./])({'|'.join(SECTIONS)})\.(\w+)(?:\.(\w+))?(?![\w(])", code):
-        is_file_or_method = key in ("md", "png") or hasattr(Reader, key) and key not in defaults(SECTIONS[section])
+        is_file_or_method = key in ("md", "png") or (hasattr(Reader, key) and key not in defaults(SECTIONS[section]))
         if not is_file_or_method and (
             key not in defaults(SECTIONS[section]) or (inner and inner not in FREE_SECTIONS.get(key, [inner]))
         ):

@@ -1,4 +1,4 @@
-"""Fast decoding on a processor: an int8 copy of a text model in CTranslate2."""
+"""Fast decoding on a CPU: an int8 copy of a text model in CTranslate2."""
 
 import math
 import os
@@ -19,7 +19,7 @@ from .writers import TransformersWriter, Written, samples_with_beams
 
 FAST, PLAIN = "ctranslate2", "transformers"
 MODEL_TYPES = ("t5", "gpt2", "llama")  # those that the tests hold against `generate()`
-PROMPTS_PER_BATCH = 16  # with more, the encoder falls out of the processor's cache
+PROMPTS_PER_BATCH = 16  # with more, the encoder falls out of the CPU's cache
 
 
 def choose_engine(wanted: str, backend: PretrainedBackend) -> str:
@@ -29,7 +29,7 @@ def choose_engine(wanted: str, backend: PretrainedBackend) -> str:
     elif kind not in MODEL_TYPES:
         obstacle = f"it is used for {', '.join(MODEL_TYPES)} models, and this is a {kind}"
     elif backend.model.device.type != "cpu":
-        obstacle = "it is used only on a processor"
+        obstacle = "it is used only on a CPU"
     else:
         return FAST if wanted == "auto" else wanted
     if wanted == FAST:

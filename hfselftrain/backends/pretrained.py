@@ -140,7 +140,7 @@ class PretrainedBackend(Backend):
         # Put back on saving: what we and Trainer change is no part of the model.
         self.original_config = {key: getattr(config, key) for key in (*rates, "use_cache") if hasattr(config, key)}
         config.update(dict.fromkeys(rates, self.config.dropout))
-        # On a processor, fused attention in bf16 takes twice as long as plain products, and six times on short texts.
+        # On a CPU, fused attention in bf16 takes twice as long as plain products, and six times on short texts.
         is_plain = self.precision == "bf16" and not has_accelerator()
         auto_class, self.lora_task = head(config)
         self.model, report = auto_class.from_pretrained(

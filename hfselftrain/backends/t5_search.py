@@ -16,7 +16,7 @@ from .batching import in_batches, pad
 Texts = list[list[tuple[list[int], float]]]  # for each prompt, the token ids and score of each text
 
 CLOSED = -1e9
-ENCODER_TOKENS = 1024  # on a processor, so that a batch's states stay in its cache
+ENCODER_TOKENS = 1024  # on a CPU, so that a batch's states stay in its cache
 FINISHED_SHARE = 0.2  # leaving copies the others' keys and values, so it waits for this many
 
 
@@ -78,9 +78,9 @@ def _one_path(batch: _Batch, process: Any, config: Any) -> Texts:
     ids: list[list[list[int]]] = [[[] for _ in range(width)] for _ in batch.prompts]
     scores = [[0.0] * width for _ in ids]
     for step in range(1, config.max_new_tokens + 1):
-        chances = process(batch.ids, batch.logits()).softmax(-1)
-        tokens = _draw(chances) if config.do_sample else chances.argmax(-1, keepdim=True)
-        steps = zip(tokens.flatten().tolist(), chances.gather(1, tokens).log().flatten().tolist(), strict=True)
+        probabilities = process(batch.ids, batch.logits()).softmax(-1)
+        tokens = _draw(probabilities) if config.do_sample else probabilities.argmax(-1, keepdim=True)
+        steps = zip(tokens.flatten().tolist(), probabilities.gather(1, tokens).log().flatten().tolist(), strict=True)
         for row, (token, score) in enumerate(steps):
             prompt, place = batch.prompts[row // width], row % width
             if not ends.intersection(ids[prompt][place][-1:]):
@@ -122,9 +122,9 @@ def _beams(batch: _Batch, process: Any, config: Any) -> Texts:
     return [texts[: config.num_return_sequences] for texts in found]
 
 
-def _draw(chances: Tensor) -> Tensor:
+def _draw(probabilities: Tensor) -> Tensor:
     """(rows, vocabulary) -> (rows, 1). `multinomial` would draw a random number for every word."""
-    totals = chances.cumsum(-1)
+    totals = probabilities.cumsum(-1)
     return torch.searchsorted(totals, (1 - torch.rand_like(totals[:, -1:])) * totals[:, -1:])
 
 

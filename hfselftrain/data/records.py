@@ -18,7 +18,7 @@ class UnknownLayout(UsageError):
 
 @dataclass
 class Origin:
-    """The file or data set being read, and a count of what was skipped or mended in it."""
+    """The file or data set being read, and a count of what was skipped or repaired in it."""
 
     name: str
     notes: Counter[str] = field(default_factory=Counter)

@@ -124,7 +124,7 @@ def withhold_labels(labelled: Dataset, share: float, seed: int) -> tuple[Dataset
 
 
 def first_passages(dataset: Dataset, limit: int | None) -> Dataset:
-    """All rows of at most `limit` passages: those with the lowest ids, which is a fixed draw by chance."""
+    """All rows of at most `limit` passages: those with the lowest ids, which is a fixed random draw."""
     passages = column(dataset, "passage_id")
     kept = set(sorted(set(passages))[:limit])
     return select_where(dataset, (passage in kept for passage in passages))

@@ -41,11 +41,11 @@ def make_sheet(systems: Mapping[str, str], sheet: Path, key: Path, limit: int | 
         raise UsageError("there is no sentence that every system asked about; run `ask` on the same text for each")
     if left_out := len(set().union(*asked.values())) - len(texts):
         logger.info("Left out %d sentences: not every system asked about them.", left_out)
-    chance = random.Random(seed)
-    texts = chance.sample(texts, min(len(texts), limit or len(texts)))
+    rng = random.Random(seed)
+    texts = rng.sample(texts, min(len(texts), limit or len(texts)))
     items = [(source, name) for source in range(len(texts)) for name in systems]
-    chance.shuffle(items)
-    # A letter first, so that no spreadsheet takes an id for a number; by chance, so that another key does not fit.
+    rng.shuffle(items)
+    # A letter first, so that no spreadsheet takes an id for a number; at random, so that another key does not fit.
     ids = [f"q{number:08x}" for number in random.Random(f"{seed}{items}{texts}").sample(range(2**32), len(items))]
     entries = {id: {"system": name, "source": source} for id, (source, name) in zip(ids, items, strict=True)}
     rows = [[id, texts[at], asked[name][texts[at]], "", ""] for id, (at, name) in zip(ids, items, strict=True)]

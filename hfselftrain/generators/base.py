@@ -101,7 +101,7 @@ class Generator(Role):
         return TASKS[self.task].sources(passage)
 
     def propose_all(self, passages: Iterable[Example], seed: int = 0) -> Iterator[tuple[Example, list[Span]]]:
-        """Each passage with its sources, lazily. For a generator that proposes in batches or by chance."""
+        """Each passage with its sources, lazily. For a generator that proposes in batches or at random."""
         return ((passage, self.propose(passage)) for passage in passages)
 
     @abstractmethod

@@ -52,17 +52,17 @@ def load_parser() -> Any:
 def propose_phrases(
     passages: Iterable[Example], kind: str, count: int, seed: int
 ) -> Iterator[tuple[Example, list[Span]]]:
-    """Each passage with up to `count` of its phrases, drawn by chance."""
+    """Each passage with up to `count` of its phrases, drawn at random."""
     unused = ["lemmatizer", "ner"] if kind == NOUN_PHRASES else ["lemmatizer"]
     texts = ((passage["context"], passage) for passage in passages)
     drawn: Counter[str] = Counter()
     for parse, passage in load_parser().pipe(texts, as_tuples=True, batch_size=32, disable=unused):
-        chance = random.Random(derive_seed(seed, passage["passage_id"]))
+        rng = random.Random(derive_seed(seed, passage["passage_id"]))
         if kind == NOUN_PHRASES:
             phrases = [span for span in map(_characters, _noun_phrases(parse)) if span]
-            yield passage, chance.sample(phrases, min(count, len(phrases)))
+            yield passage, rng.sample(phrases, min(count, len(phrases)))
         else:
-            yield passage, _draw_by_type(typed_phrases(parse), count, drawn, chance)
+            yield passage, _draw_by_type(typed_phrases(parse), count, drawn, rng)
 
 
 def typed_phrases(parse: Any) -> dict[Span, str]:
@@ -101,10 +101,10 @@ def _characters(phrase: Any) -> Span | None:
     return Span(words[0].idx, words[-1].idx + len(words[-1]))
 
 
-def _draw_by_type(phrases: dict[Span, str], count: int, drawn: Counter[str], chance: random.Random) -> list[Span]:
+def _draw_by_type(phrases: dict[Span, str], count: int, drawn: Counter[str], rng: random.Random) -> list[Span]:
     """Always the type that is furthest behind its share, so that passages make up for each other's gaps."""
     left = defaultdict(list)
-    for span in chance.sample(list(phrases), len(phrases)):
+    for span in rng.sample(list(phrases), len(phrases)):
         left[phrases[span]].append(span)
     spans: list[Span] = []
     while len(spans) < min(count, len(phrases)):

@@ -87,7 +87,7 @@ class Meteor(GenerationMetric):
             raise UsageError(f"to get METEOR, {steps}")
         from pycocoevalcap.meteor.meteor import Meteor as JavaMeteor
 
-        def one_field(text: str) -> str:  # the scorer reads lines whose fields are parted by |||
+        def one_field(text: str) -> str:  # the scorer reads lines whose fields are separated by |||
             return " ".join(text.replace("|||", " ").split())
 
         idle = _IDLE_SCORERS.get([])

@@ -38,6 +38,6 @@ def _of_question(scores: np.ndarray, is_correct: np.ndarray, total: int) -> list
         return [0.0, *recalls]
     best = own.argmax()
     left = np.arange(tied[best], 0, -1)  # of the tied passages, at each of their places
-    chances = np.minimum(1, (own == own[best]).sum() / left)
-    first_here = chances * np.cumprod([1, *(1 - chances[:-1])])
+    probabilities = np.minimum(1, (own == own[best]).sum() / left)
+    first_here = probabilities * np.cumprod([1, *(1 - probabilities[:-1])])
     return [(first_here / (above[best] + 1 + np.arange(len(left)))).sum(), *recalls]

@@ -95,9 +95,9 @@ class CrossEncoderReader(SentenceReader):
         slots, labels, soft = (inputs.pop(name) for name in ("slots", "labels", "soft"))
         with self._first_token_only():
             scores = torch.cat([_relevance(model(**part).logits) for part in _by_length(inputs)])
-        chances = _best_window(scores, slots, labels.numel()).view_as(labels).log_softmax(-1)  # (rows, candidates)
-        any_correct = chances.masked_fill(labels == 0, NO_CANDIDATE).logsumexp(-1)
-        like_teacher = (labels * chances).sum(-1) / labels.sum(-1)
+        log_probs = _best_window(scores, slots, labels.numel()).view_as(labels).log_softmax(-1)  # (rows, candidates)
+        any_correct = log_probs.masked_fill(labels == 0, NO_CANDIDATE).logsumexp(-1)
+        like_teacher = (labels * log_probs).sum(-1) / labels.sum(-1)
         return -torch.where(soft, like_teacher, any_correct).mean()
 
     def _first_token_only(self) -> AbstractContextManager[Any]:

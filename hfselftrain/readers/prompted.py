@@ -85,7 +85,7 @@ class PromptedReader(Reader):
 
 
 def _reading(row: Example, found: dict[Span, float], top_k: int) -> Reading:
-    answers = sorted((Answer(*span, chance) for span, chance in found.items()), key=lambda answer: -answer.probability)
+    answers = sorted((Answer(*span, share) for span, share in found.items()), key=lambda answer: -answer.probability)
     scores = [
         max((math.log(item.probability or 1e-300) for item in answers if item.span.overlaps(span)), default=NO_SPAN)
         for span in candidate_spans(row)

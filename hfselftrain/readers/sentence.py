@@ -35,7 +35,7 @@ class SentenceReader(Reader):
         readings = []
         for index, (row, logits) in enumerate(zip(rows, all_logits, strict=True)):
             scored = zip(candidate_spans(row), logits.softmax(0).tolist(), strict=True)
-            answers = [Answer(*span, chance) for span, chance in scored if not within or span.overlaps(within[index])]
+            answers = [Answer(*span, share) for span, share in scored if not within or span.overlaps(within[index])]
             readings.append(Reading(sorted(answers, key=lambda answer: -answer.probability)[:top_k], logits.tolist()))
         return readings
 

@@ -10,7 +10,7 @@ from ..data.schema import Example, candidate_spans, normalise, with_answers
 from .index import Index
 
 NEAR_COPY = 85  # rapidfuzz's similarity, out of 100
-LEAST_QUOTED = 40  # a shorter text may stand in another by chance
+LEAST_QUOTED = 40  # a shorter text may stand in another by coincidence
 RANDOM_SHARE = 0.3  # of the wrong candidates
 
 

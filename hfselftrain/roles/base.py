@@ -60,8 +60,8 @@ class Role(ABC):
     def from_spec(cls, spec: ModelSpec) -> Self:
         """What the loaders call. Each built-in role has its own; this one serves a user's class."""
         spec.refuse(*spec.given)
-        if spec.location and hasattr(cls, "from_pretrained"):
-            return cls.from_pretrained(spec.location)
+        if spec.location and (own_loader := getattr(cls, "from_pretrained", None)):
+            return own_loader(spec.location)
         advice = f"so {cls.__name__} needs a class method from_pretrained(folder)"
         try:
             inspect.signature(cls).bind()

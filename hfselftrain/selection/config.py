@@ -54,7 +54,7 @@ class OracleConfig:
 
     @property
     def chooses(self) -> bool:
-        """False if it takes pairs by chance alone, so that spare candidates would be wasted."""
+        """False if it takes pairs at random, so that spare candidates would be wasted."""
         return self.heuristics != [RANDOM] or bool(self.keep_top or self.diversity)
 
     def functions(self) -> list[Heuristic]:

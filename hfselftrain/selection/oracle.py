@@ -44,7 +44,7 @@ def pick(
     vectors: np.ndarray | None = None,
     known_vectors: np.ndarray | None = None,
 ) -> np.ndarray:
-    """The indices of up to `quota` candidates, best first. Ties break by chance.
+    """The indices of up to `quota` candidates, best first. Ties break at random.
 
     With `diversity` λ, each pick maximises (1 - λ) * merit + λ * the mean angle of its question vector to the
     `known_vectors` and the picks so far.

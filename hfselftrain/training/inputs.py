@@ -1,4 +1,4 @@
-"""What a run starts from. A stopped run goes on only if all of it is unchanged."""
+"""What a run starts from. A stopped run resumes only if all of it is unchanged."""
 
 import dataclasses
 import hashlib

@@ -1,4 +1,4 @@
-# The paper's Figure 1: MAP by round when candidates are picked by chance, here beside the oracle.
+# The paper's Figure 1: MAP by round when candidates are picked at random, here beside the oracle.
 extends: tables.yaml
 output_dir: runs/squad-figure-1
 figure: round

@@ -1,4 +1,4 @@
-# Lu's Table 1 for two processor cores: narrow models and one pass over the rows.
+# Lu's Table 1 for two CPU cores: narrow models and one pass over the rows.
 # So brief a training leaves BiDAF unable to find the question's words by itself, so it is shown them.
 extends: table.yaml
 output_dir: runs/squad2-small-table

@@ -9,22 +9,22 @@ from hfselftrain.data.splits import draw_over_passages, split_off_dev, without_h
 from tests.support import facts, rows_of
 
 
-def labelled(chance, documents):
+def labelled(rng, documents):
     """Some passages stand in two documents."""
-    passages = [(f"d{chance.randrange(documents)}", chance.randrange(documents * 20)) for _ in range(documents * 4)]
+    passages = [(f"d{rng.randrange(documents)}", rng.randrange(documents * 20)) for _ in range(documents * 4)]
     return to_dataset(
         [
             make_example(f"Passage {number}.", f"Question {index} {turn}?", document=document)
             for index, (document, number) in enumerate(passages)
-            for turn in range(chance.randint(1, 4))
+            for turn in range(rng.randint(1, 4))
         ]
     )
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_dev_shares_no_passage_with_train_and_no_row_is_lost(seed):
-    chance = random.Random(seed)
-    dataset = labelled(chance, chance.randint(1, 30))
+    rng = random.Random(seed)
+    dataset = labelled(rng, rng.randint(1, 30))
     train, dev = split_off_dev(dataset, None, seed)
     assert len(train) > len(dev) > 0
     assert sorted([*train["id"], *dev["id"]]) == sorted(dataset["id"])
@@ -47,9 +47,9 @@ def test_one_passage_cannot_be_split():
 
 @pytest.mark.parametrize("seed", range(10))
 def test_a_draw_covers_all_passages_before_it_repeats_one(seed):
-    chance = random.Random(seed)
-    dataset = labelled(chance, 6)
-    limit = chance.randint(1, len(dataset))
+    rng = random.Random(seed)
+    dataset = labelled(rng, 6)
+    limit = rng.randint(1, len(dataset))
     drawn = draw_over_passages(dataset, limit, seed)
     assert len(set(drawn["id"])) == limit
     assert len(Counter(drawn["passage_id"])) == min(limit, len(set(dataset["passage_id"])))

@@ -42,14 +42,14 @@ def per_sentence(run):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_bleu_and_rouge_equal_the_coco_scorer(seed):
-    chance = random.Random(seed)
+    rng = random.Random(seed)
 
     def text():
-        return " ".join(chance.choices("abc", k=chance.randint(3, 12)))
+        return " ".join(rng.choices("abc", k=rng.randint(3, 12)))
 
     inputs = {
         "predictions": [text() for _ in range(20)],
-        "references": [[text() for _ in range(chance.randint(1, 3))] for _ in range(20)],
+        "references": [[text() for _ in range(rng.randint(1, 3))] for _ in range(20)],
     }
     coco = dict(enumerate(inputs["references"])), {index: [text] for index, text in enumerate(inputs["predictions"])}
     assert Bleu4().compute(**inputs)["bleu4"] == pytest.approx(100 * Bleu(4).compute_score(*coco, verbose=0)[0][3])
@@ -101,8 +101,8 @@ def test_the_interval_of_a_gain_is_paired():
     def evaluation(values):
         return Evaluation({}, [], {str(key): np.array([value, 1]) for key, value in enumerate(values)}, mean_of_counts)
 
-    chance = np.random.default_rng(0)
-    scores, gains = chance.normal(0, 10, 400), chance.normal(0.5, 1, 400)
+    rng = np.random.default_rng(0)
+    scores, gains = rng.normal(0, 10, 400), rng.normal(0.5, 1, 400)
     half_width = 1.96 * gains.std() / 20
     expected = gains.mean() - half_width, gains.mean() + half_width
     assert gain_interval(evaluation(scores + gains), evaluation(scores), 0) == pytest.approx(expected, abs=0.01)

@@ -26,10 +26,10 @@ def trec_eval(scores, labels):
 
 @pytest.mark.parametrize("seed", range(25))
 def test_a_score_is_trec_evals_mean_over_all_ways_to_break_its_ties(seed):
-    chance = random.Random(seed)
-    size = chance.randint(1, 5)
-    scores = [float(chance.randrange(3)) for _ in range(size)]
-    labels = [chance.randrange(2) for _ in range(size)]
+    rng = random.Random(seed)
+    size = rng.randint(1, 5)
+    scores = [float(rng.randrange(3)) for _ in range(size)]
+    labels = [rng.randrange(2) for _ in range(size)]
     orders = [
         trec_eval([score + place / 10 for score, place in zip(scores, order, strict=True)], labels)
         for order in itertools.permutations(range(size))
@@ -61,7 +61,7 @@ def test_the_wikiqa_authors_run(questions, expected):
 @pytest.mark.parametrize("name", ["trecqa/TEST.xml.gz", "trecqa/test.csv"])
 def test_neither_a_constant_nor_the_position_beats_chance_on_trecqa(name):
     examples = load_examples(real(name))
-    rows, chance = [row for row in rows_of(examples) if is_ranked(row)], random.Random(0)
+    rows, rng = [row for row in rows_of(examples) if is_ranked(row)], random.Random(0)
 
     def scored(score):
         predictions = [
@@ -69,14 +69,14 @@ def test_neither_a_constant_nor_the_position_beats_chance_on_trecqa(name):
         ]
         return evaluate_predictions(examples, predictions)
 
-    by_chance = fmean(
-        trec_eval([chance.random() for _ in labels], list(map(int, labels)))["map"]
+    at_random = fmean(
+        trec_eval([rng.random() for _ in labels], list(map(int, labels)))["map"]
         for labels in list(map(candidate_labels, rows)) * 100
     )
     assert scored(lambda place: 0.0)["count"] == 68
-    assert scored(lambda place: 0.0)["map"] == pytest.approx(by_chance, abs=0.005)
-    assert scored(lambda place: -place)["map"] == pytest.approx(by_chance, abs=0.06)
-    assert load_reader("word-count").evaluate(examples)["map"] > by_chance + 0.2
+    assert scored(lambda place: 0.0)["map"] == pytest.approx(at_random, abs=0.005)
+    assert scored(lambda place: -place)["map"] == pytest.approx(at_random, abs=0.06)
+    assert load_reader("word-count").evaluate(examples)["map"] > at_random + 0.2
 
 
 def test_squads_id_to_answer_predictions():

@@ -73,7 +73,7 @@ def test_losses_do_not_depend_on_padding_or_batch_mates(role):
 def test_a_saved_model_reloads_to_the_same_outputs(role, tmp_path):
     shaken(role).save_pretrained(tmp_path)
     loaded = {"reader": load_reader, "generator": load_generator}[role.name](tmp_path)
-    # Loaded weights lie elsewhere in memory, and on some processors that moves the last bit of a product.
+    # Loaded weights lie elsewhere in memory, and on some CPUs that moves the last bit of a product.
     same = partial(torch.testing.assert_close, rtol=1e-5, atol=1e-6)
     same(loaded.row_losses(UNEVEN), role.row_losses(UNEVEN))
     texts = [

@@ -36,8 +36,8 @@ def test_training_losses_with_hard_and_soft_labels(tiny):
     context, spans = join_candidates(TEXTS, " ")
     hard = make_example(context, "Who?", spans[:2])
     soft = {**hard, "teacher_answers": {"start": [0, 4, 42], "end": [3, 9, 46], "probability": [0.4, 0.2, 0.2]}}
-    chances = reader.candidate_logits([hard])[0].log_softmax(0)
-    expected = -(chances[:2].logsumexp(0) + 0.75 * chances[0] + 0.25 * chances[2]) / 2
+    probabilities = reader.candidate_logits([hard])[0].log_softmax(0)
+    expected = -(probabilities[:2].logsumexp(0) + 0.75 * probabilities[0] + 0.25 * probabilities[2]) / 2
     batch = reader.collate(reader.features(hard) + reader.features(soft))
     torch.testing.assert_close(reader.batch_loss(reader.model, batch), expected)
 

@@ -45,8 +45,8 @@ def test_answers_are_the_best_whole_word_spans_of_all_windows(reader, seed):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_training_targets_map_back_to_the_answer(reader, seed):
-    chance = random.Random(seed)
-    before = " ".join(chance.choices(WORDS, k=chance.randrange(60))) + " "
+    rng = random.Random(seed)
+    before = " ".join(rng.choices(WORDS, k=rng.randrange(60))) + " "
     row = make_example(f"{before}Cleo sold {messy(seed)['context']}", "Who?", [Span(len(before), len(before) + 9)])
     answers = [
         reader.backend.tokenizer.decode(feature["input_ids"][first : last + 1]).lower().replace(" ", "")
@@ -109,8 +109,8 @@ def test_frozen_layers_stay_as_they_are(tiny, tmp_path):
 
 @pytest.mark.parametrize("seed", range(15))
 def test_no_threshold_is_better_than_the_chosen_one(seed):
-    chance = random.Random(seed)
-    margins, gains = [chance.randrange(6) for _ in range(9)], [chance.uniform(-1, 1) for _ in range(9)]
+    rng = random.Random(seed)
+    margins, gains = [rng.randrange(6) for _ in range(9)], [rng.uniform(-1, 1) for _ in range(9)]
 
     def total(threshold):
         return sum(gain for margin, gain in zip(margins, gains, strict=True) if margin <= threshold)

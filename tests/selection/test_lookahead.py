@@ -32,7 +32,7 @@ def role(request, tiny, tmp_path_factory):
     role = prepared(ROLES[request.param](tiny), facts(20))
     fields = {"max_steps": 2, "learning_rate": 1e-3, "bf16": True, "per_device_train_batch_size": 2}
     features = [feature for row in rows_of(facts(2)) for feature in role.features(row)]
-    with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):  # its LSTM needs a processor with bf16
+    with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):  # its LSTM needs a CPU with bf16
         take_steps(role, features, training_arguments(fields, str(tmp_path_factory.mktemp("steps")), 0, ""), "")
     return role
 

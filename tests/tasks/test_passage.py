@@ -137,9 +137,9 @@ def test_its_answer_in_a_text_is_a_paragraph():
 
 @pytest.mark.parametrize("seed", range(12))
 def test_scores_are_the_mean_of_trec_evals_over_all_orders_of_ties(seed):
-    chance, texts = random.Random(seed), [f"Passage {number}." for number in range(7)]
-    correct, keys = chance.sample(texts, chance.randint(1, 3)), list(map(passage_key, texts[:6]))
-    scores = [chance.randint(0, 2) for _ in keys]
+    rng, texts = random.Random(seed), [f"Passage {number}." for number in range(7)]
+    correct, keys = rng.sample(texts, rng.randint(1, 3)), list(map(passage_key, texts[:6]))
+    scores = [rng.randint(0, 2) for _ in keys]
     rows = [labelled("Which?", text) for text in correct]
     ours = score_retrieval(rows, [{"passage_keys": keys, "candidate_scores": scores}] * len(rows)).metrics
     judge = pytrec_eval.RelevanceEvaluator(

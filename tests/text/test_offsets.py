@@ -34,10 +34,10 @@ def test_only_the_source_sentence_is_searched():
 
 @pytest.mark.parametrize("seed", range(20))
 def test_any_run_of_words_is_found_again_after_a_tokenizer_has_had_it(seed):
-    chance = random.Random(seed)
-    words = chance.sample(["Straße", "O'Neil", "3.5", "ﬁne", "e-mail", "Zoë", "NASA", "x2", "Ünal"], 7)
-    context = "".join(word + chance.choice([" ", "  ", "\r\n", "\u00a0"]) for word in words)
-    first = chance.randrange(6)
+    rng = random.Random(seed)
+    words = rng.sample(["Straße", "O'Neil", "3.5", "ﬁne", "e-mail", "Zoë", "NASA", "x2", "Ünal"], 7)
+    context = "".join(word + rng.choice([" ", "  ", "\r\n", "\u00a0"]) for word in words)
+    first = rng.randrange(6)
     start, end = context.index(words[first]), context.index(words[first + 1]) + len(words[first + 1])
     assert locate(" ".join(words[first : first + 2]).lower(), context, Span(0, len(context))) == (start, end)
 

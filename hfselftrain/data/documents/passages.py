@@ -78,7 +78,7 @@ def split_passages(text: str) -> Iterator[Passage]:
 
 
 def plain_blocks(text: str) -> list[Block]:
-    """Blank lines part paragraphs. A short line with no closing mark, above a sentence, is a heading."""
+    """Blank lines separate paragraphs. A short line with no closing mark, above a sentence, is a heading."""
     blocks = [block for part in re.split(r"\n\s*\n", text) for block in line_blocks(part.splitlines())]
     for index, (block, following) in enumerate(pairwise(blocks)):
         is_title = not CLOSED.search(block.text) and len(block.text.split()) <= MAX_HEADING_WORDS

@@ -33,11 +33,11 @@ def read(path: str, origin: Origin) -> Iterator[Example]:
         sizes[box["size"]] += len(box["text"])
     whole, blocks = "\n".join(box["text"] for box in body).lower(), list[Block]()
 
-    def mended(broken: re.Match[str]) -> str:  # the hyphen stays if the word has it elsewhere too
+    def repaired(broken: re.Match[str]) -> str:  # the hyphen stays if the word has it elsewhere too
         return f"{broken[1]}{'-' * (f'{broken[1]}-{broken[2]}'.lower() in whole)}{broken[2]}"
 
     for box in body:
-        text = re.sub(r"\b([^\W\d]+)-\n([^\W\dA-Z]+)", mended, box["text"])
+        text = re.sub(r"\b([^\W\d]+)-\n([^\W\dA-Z]+)", repaired, box["text"])
         if box["size"] > HEADING_SIZE * sizes.most_common(1)[0][0] and len(text) < 200:
             blocks.append(Block(text, HEADING))
             continue

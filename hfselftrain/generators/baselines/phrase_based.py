@@ -83,16 +83,16 @@ class PhraseBasedGenerator(RuleGenerator):
     def _extended(self, score: float, words: Words, more: Sequence[str]) -> tuple[float, Words]:
         for word in more:
             words = (*words, word)
-            score += WORD_REWARD + LANGUAGE_WEIGHT * self._log_chance(words[-3:])
+            score += WORD_REWARD + LANGUAGE_WEIGHT * self._log_probability(words[-3:])
         return score, words
 
-    def _log_chance(self, ngram: Words) -> float:
+    def _log_probability(self, ngram: Words) -> float:
         """Of its last word after the others, with stupid backoff (Brants et al. 2007)."""
         counts = self.learned["ngrams"]
         count = counts.get(" ".join(ngram), 0)
         if count or len(ngram) == 1:
             return math.log((count or 0.5) / counts[" ".join(ngram[:-1])])
-        return BACKOFF + self._log_chance(ngram[1:])
+        return BACKOFF + self._log_probability(ngram[1:])
 
 
 def phrase_table(pairs: Sequence[Sequence[Words]], iterations: int) -> dict[str, list[tuple[str, float]]]:

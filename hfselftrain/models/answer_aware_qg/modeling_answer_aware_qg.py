@@ -212,7 +212,7 @@ class AnswerAwareQGModel(PreTrainedModel, GenerationMixin):
         targets = labels.masked_fill(~writable, config.unk_token_id)
         previous = functional.pad(targets[:, :-1], (1, 0), value=config.decoder_start_token_id)
         outputs, attention, _cache = self._decode(previous, encoded, None)
-        words, copy_share = self._words_and_gate(outputs[counted])  # padding is skipped: this is the dearest step
+        words, copy_share = self._words_and_gate(outputs[counted])  # padding is skipped: this is the slowest step
         wanted = targets[counted][:, None]
         is_output_word = wanted < config.output_vocab_size
         written = words.gather(-1, wanted * is_output_word) * is_output_word

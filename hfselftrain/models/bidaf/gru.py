@@ -1,4 +1,4 @@
-"""GRUs side by side on a processor. torch has no fused kernel for them there, and spends most of a step on autograd."""
+"""GRUs side by side on a CPU. torch has no fused kernel for them there, and spends most of a step on autograd."""
 
 from collections.abc import Sequence
 from typing import Any

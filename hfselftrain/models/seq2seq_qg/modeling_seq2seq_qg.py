@@ -174,7 +174,7 @@ class Seq2SeqQGModel(PreTrainedModel, GenerationMixin):
             attentions = (attention[:, None],)
             return Seq2SeqQGOutput(logits=logits, cache=cache if use_cache else None, cross_attentions=attentions)
 
-        counted = labels != IGNORED_LABEL  # about half of a batch is padding, and scoring words is the dearest step
+        counted = labels != IGNORED_LABEL  # about half of a batch is padding, and scoring words is the slowest step
         words, copy_share = self._words_and_gate(features[counted])  # (tokens, output words), (tokens, 1)
         wanted = targets[counted][:, None]
         is_output_word = wanted < self.config.output_vocab_size

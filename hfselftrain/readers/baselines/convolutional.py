@@ -34,8 +34,8 @@ class PairReader(SentenceReader):
     def batch_loss(self, model: nn.Module, batch: dict[str, Tensor]) -> Tensor:
         labels = batch["labels"]  # (rows, candidates): -1 where a row has no more
         scores = model(**{name: tensor for name, tensor in batch.items() if name != "labels"}).logits
-        chances = scores.new_full(labels.shape, -torch.inf).masked_scatter(labels >= 0, scores).log_softmax(-1)
-        return -chances.masked_fill(labels != 1, -torch.inf).logsumexp(-1).mean()
+        log_probs = scores.new_full(labels.shape, -torch.inf).masked_scatter(labels >= 0, scores).log_softmax(-1)
+        return -log_probs.masked_fill(labels != 1, -torch.inf).logsumexp(-1).mean()
 
     def candidate_logits(self, rows: Sequence[Example]) -> list[Tensor]:
         def score(features: list[Feature]) -> Sequence[Tensor]:

@@ -96,9 +96,9 @@ def test_a_folder_passes_over_files_of_other_content_by_name(tmp_path, caplog):
 
 @pytest.mark.parametrize("seed", range(30))
 def test_no_word_is_lost_and_no_passage_is_too_long(seed):
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     words = ["Ada", "won", "it.", "é", "x" * 900, "1.", "\n", "\n\n"]
-    text = " ".join(chance.choices(words, [9, 9, chance.choice([0, 5]), 1, 0.1, 1, 1, chance.choice([0, 1])], k=2000))
+    text = " ".join(rng.choices(words, [9, 9, rng.choice([0, 5]), 1, 0.1, 1, 1, rng.choice([0, 1])], k=2000))
     found, heading = [], ""
     for passage in split_passages(text):
         found += passage.heading.replace(":", "").split() * (passage.heading != heading)

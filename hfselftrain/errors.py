@@ -39,11 +39,3 @@ def check_choice(key: str, value: object, choices: Iterable[str]) -> None:
     choices = list(choices)
     if value not in choices:
         raise UsageError(f"{key} is {value!r}; choose from {', '.join(choices)}")
-
-
-def check_at_least(minimum: float, settings: object, *names: str, prefix: str = "") -> None:
-    """Refuse named attributes below the minimum. None passes: it means "no limit" or "automatic"."""
-    for name in names:
-        value = getattr(settings, name)
-        if value is not None and not value >= minimum:
-            raise UsageError(f"{prefix}{name} is {value}; it must be at least {minimum}")

@@ -1,12 +1,15 @@
 """Options as dataclasses, whose annotations say which values are right."""
 
+import dataclasses
 import math
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, Self, Union, get_args, get_origin, get_type_hints
 
-from .errors import UsageError, check_choice, check_keys
+from .errors import UsageError, check_keys
 
 
 class Rule(NamedTuple):
@@ -16,21 +19,33 @@ class Rule(NamedTuple):
     holds: Callable[[Any], bool]
 
 
-def whole(least: int) -> Rule:
-    return Rule(f"a whole number from {least}", lambda value: type(value) is int and value >= least)
+def whole(least: float = -math.inf) -> Rule:
+    return Rule(f"a whole number{_range(least)}", lambda value: isinstance(value, Integral) and _within(value, least))
 
 
 def number(least: float = -math.inf, most: float = math.inf) -> Rule:
-    words = "a number" + f" from {least}" * (least > -math.inf) + f" to {most}" * (most < math.inf)
-    return Rule(words, lambda value: type(value) in (int, float) and least <= value <= most)
+    return Rule(f"a number{_range(least, most)}", lambda value: _within(value, least, most))
 
 
+def _range(least: float, most: float = math.inf) -> str:
+    return f" from {least}" * (least > -math.inf) + f" to {most}" * (most < math.inf)
+
+
+def _within(value: Any, least: float, most: float = math.inf) -> bool:
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    return is_number and least <= value <= most and (abs(value) < math.inf or least == -math.inf)
+
+
+Count = Annotated[int, whole(0)]
 Share = Annotated[float, Rule("a number from 0 to below 1", lambda value: number(0).holds(value) and value < 1)]
 PLAIN_RULES = {
     bool: Rule("true or false", lambda value: isinstance(value, bool)),
     int: whole(1),
     float: number(),
     str: Rule("text", lambda value: isinstance(value, str)),
+    list: Rule("a list", lambda value: isinstance(value, list | tuple)),
+    dict: Rule("keys with their values", lambda value: isinstance(value, Mapping)),
+    NoneType: Rule("null", lambda value: value is None),
 }
 
 
@@ -40,17 +55,39 @@ def checked(values: Mapping[str, Any], kinds: Mapping[str, Any], prefix: str) ->
     return {key: _checked(prefix + key, value, kinds[key]) for key, value in values.items()}
 
 
+def check_fields(section: Any, prefix: str) -> None:
+    """For a dataclass's `__post_init__`. A section within it may be given as a dictionary."""
+    for name, kind in annotations(type(section)).items():
+        setattr(section, name, _checked(prefix + name, getattr(section, name), kind))
+
+
+def annotations(kind: Any) -> dict[str, Any]:
+    return get_type_hints(kind, include_extras=True)
+
+
+def alternatives(annotation: Any) -> tuple[Any, ...]:
+    return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+
+
 def _checked(key: str, value: Any, annotation: Any) -> Any:
-    kind, *others = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else [annotation]
-    if value is None and NoneType in others:
-        return None
-    if get_origin(kind) is Literal:
-        check_choice(key, value, get_args(kind))
-        return value
-    kind, rule = get_args(kind) if get_origin(kind) is Annotated else (kind, PLAIN_RULES[kind])
-    if not rule.holds(value):
-        raise UsageError(f"{key} is {value!r}; it must be {rule.words}{' or null' * (NoneType in others)}")
-    return kind(value)
+    if dataclasses.is_dataclass(annotation) and isinstance(annotation, type):
+        return (
+            value
+            if isinstance(value, annotation)
+            else annotation(**checked(_checked(key, value, dict), annotations(annotation), f"{key}."))
+        )
+    value, expected = os.fspath(value) if isinstance(value, os.PathLike) else value, []
+    for option in alternatives(annotation):
+        kind, details = get_origin(option) or option, get_args(option)
+        if kind is Any or (kind is Literal and isinstance(value, str) and value in details):
+            return value
+        kind, rule = details if kind is Annotated else (kind, PLAIN_RULES.get(kind))
+        if rule and rule.holds(value):
+            if kind is list:
+                return [_checked(f"an entry of {key}", item, details[0]) for item in value]
+            return None if value is None else kind(value)
+        expected.append(rule.words if rule else f"one of {', '.join(details)}")
+    raise UsageError(f"{key} is {value!r:.80}; it must be {' or '.join(expected)}")
 
 
 @dataclass
@@ -61,7 +98,7 @@ class Options:
     @classmethod
     def parse(cls, values: Mapping[str, Any], prefix: str) -> Self:
         options = cls()
-        for key, value in checked(values, get_type_hints(cls, include_extras=True), prefix).items():
+        for key, value in checked(values, annotations(cls), prefix).items():
             options.set(key, value)
         return options
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from ..data.splits import Corpus
 from ..errors import UsageError
-from ..options import whole
+from ..options import Count
 from .base import eval_mode
 from .batching import Feature, pad, token_inputs
 from .pretrained import BLOCK, BackendConfig, Head, PretrainedBackend
@@ -22,7 +22,7 @@ MIN_LENGTH = 16
 
 @dataclass
 class EncoderConfig(BackendConfig):
-    frozen_layers: Annotated[int, whole(0)] | None = None
+    frozen_layers: Count | None = None
 
 
 class EncoderBackend(PretrainedBackend):

@@ -1,10 +1,14 @@
 """The `data` section of a recipe, and the data sets that it names."""
 
+import json
+import os
 from dataclasses import dataclass, field
+from typing import Any
 
 from datasets import Dataset
 
-from ..errors import UsageError, check_at_least, check_keys
+from ..errors import UsageError, check_keys
+from ..options import Count
 from .files import read_text
 from .loading import load_examples
 from .sheets.columns import check_columns
@@ -29,14 +33,13 @@ class DataConfig:
     dev_size: int | None = None
     train_share: float | None = None
     max_train: int | None = None
-    max_unlabeled: int | None = None
+    max_unlabeled: Count | None = None
     max_generator_test: int | None = None
     word_vectors: str | None = None
 
     def __post_init__(self) -> None:
         check_columns(self.columns)
         check_keys(self.titles, HUB_SPLITS, "data.titles.")
-        check_at_least(1, self, "max_per_document", prefix="data.")
 
     def load(self) -> dict[str, Dataset]:
         """The parts that are given, by their keys."""
@@ -53,6 +56,10 @@ class DataConfig:
             except UsageError as error:
                 raise UsageError(f"data.{part}: {error}") from error
         return parts
+
+    def settings(self) -> dict[str, Any]:
+        """The section of a resolved recipe."""
+        return json.loads(json.dumps(vars(self), default=os.fspath))
 
     def _narrowed(self, part: str, dataset: Dataset) -> Dataset:
         if path := self.titles.get(part):

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from transformers import GenerationConfig
 
-from ..options import Options, number, whole
+from ..options import Count, Options, number
 from .base import Generator
 
 BEAM_KEYS = ("length_penalty", "early_stopping")
@@ -21,13 +21,13 @@ class Decoding(Options):
     num_beams: int = 1
     length_penalty: float = 1.0
     early_stopping: bool = False
-    min_new_tokens: Annotated[int, whole(0)] = 0
+    min_new_tokens: Count = 0
     max_new_tokens: int = 20
-    no_repeat_ngram_size: Annotated[int, whole(0)] = 0
+    no_repeat_ngram_size: Count = 0
     repetition_penalty: Annotated[float, number(0.01)] = 1.0
     do_sample: bool = False
     temperature: Annotated[float, number(0.01)] = 1.0
-    top_k: Annotated[int, whole(0)] = 0
+    top_k: Count = 0
     top_p: Annotated[float, number(0, 1)] = 1.0
 
     def changed(self, **values: Any) -> "Decoding":

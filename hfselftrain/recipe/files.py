@@ -8,6 +8,7 @@ import yaml
 from ..data.files import read_text
 from ..errors import UsageError
 from ..shipped import shipped_folder, shipped_names
+from .values import TextLoader
 
 RECIPE_FOLDER = "{recipe_dir}"  # in a path, stands for the folder of the file
 
@@ -19,7 +20,7 @@ def read_layers(name: str, kind: str) -> list[tuple[Path, dict[str, Any]]]:
         path = _find(str(name), kind, layers[0][0] if layers else None)
         if any(path.samefile(later) for later, _ in layers):
             raise UsageError(f"{path} extends itself")
-        layers.insert(0, (path, _read(path)))
+        layers.insert(0, (path, _read(path, kind)))
         name = layers[0][1].pop("extends", None)
     return layers
 
@@ -34,11 +35,11 @@ def _find(name: str, kind: str, named_in: Path | None) -> Path:
     return shipped_folder(kind) / f"{name}.yaml"
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path, kind: str) -> dict[str, Any]:
     text = read_text(path)
     try:
         _refuse_repeated_keys(yaml.compose(text, yaml.SafeLoader), path)
-        content = yaml.safe_load(text) or {}
+        content = yaml.load(text, TextLoader if kind == "recipes" else yaml.SafeLoader) or {}
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""

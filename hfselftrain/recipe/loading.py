@@ -1,19 +1,22 @@
 """Reading a recipe from YAML and dotted overrides."""
 
-import argparse
-import dataclasses
-import json
 import os
-from collections.abc import Iterator, Mapping
-from functools import cache
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import is_dataclass
+from types import NoneType
 from typing import Any, get_args, get_origin
 
-import jsonargparse
 import yaml
 
+from ..data.config import HUB_SPLITS
 from ..errors import UsageError, check_keys
+from ..options import alternatives, annotations, checked
 from .files import read_layers
 from .sections import Recipe
+from .values import TextLoader, parse_value
+
+SOURCE_KEYS = [f"data.{part}" for part in HUB_SPLITS]  # `load_examples` checks these
 
 
 def train_recipe(
@@ -36,93 +39,53 @@ def train_recipe(
 
 def load_recipe(name: str | os.PathLike[str] | None, *overrides: Mapping[str, Any]) -> Recipe:
     """The recipe in a YAML file, or a shipped one by its name, with dotted `overrides` applied in turn."""
-    settings = _parser().get_defaults()
+    settings: dict[str, Any] = {}
     files = [] if name is None else read_layers(os.fspath(name), "recipes")
     for place, layer in [*((f"{path}: ", content) for path, content in files), *(("", layer) for layer in overrides)]:
         try:
-            for key, value in _flatten(layer):
-                _apply(settings, key, value)
+            _apply(settings, layer, Recipe, "")
         except UsageError as error:
             raise UsageError(f"{place}{error}") from error
-    values = settings.as_dict()
-    kinds = _field_types(Recipe)
-    sections = {key: kinds[key](**values[key]) for key, kind in kinds.items() if dataclasses.is_dataclass(kind)}
-    return Recipe(**{key: sections.get(key, values[key]) for key in kinds})
+    kinds = annotations(Recipe)
+    return Recipe(
+        **{key: kinds[key](**value) if is_dataclass(kinds[key]) else value for key, value in settings.items()}
+    )
 
 
-@cache
-def _parser() -> jsonargparse.ArgumentParser:
-    parser = jsonargparse.ArgumentParser(exit_on_error=False)
-    parser.add_class_arguments(Recipe)
-    return parser
-
-
-def _field_types(section: Any) -> dict[str, Any]:
-    return {field.name: field.type for field in dataclasses.fields(section)}
-
-
-def _is_dictionary(kind: Any) -> bool:
-    return any(get_origin(option) is dict for option in (kind, *get_args(kind)))
-
-
-def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Dotted keys and their values, down to the entries of free dictionaries such as `reader.training`."""
-    for name, value in values.items():
-        key = f"{prefix}{name}"
-        kind: Any = Recipe
-        parts = key.split(".")
-        for depth, part in enumerate(parts):
-            if dataclasses.is_dataclass(kind):
-                if part not in _field_types(kind):
-                    _refuse_key(".".join(parts[:depth]), parts[depth:], kind)
-                kind = _field_types(kind)[part]
-            elif _is_dictionary(kind):
-                kind = None
-            else:
-                raise UsageError(f"unknown key '{key}': '{'.'.join(parts[:depth])}' takes one value")
-        if not (dataclasses.is_dataclass(kind) or _is_dictionary(kind)):
-            yield key, value
+def _apply(settings: dict[str, Any], values: Mapping[str, Any], section: Any, prefix: str) -> None:
+    """`section` is a dataclass or, for a free one such as `reader.training`, the kind of all its values."""
+    for dotted, value in values.items():
+        name, _, rest = str(dotted).partition(".")
+        if is_dataclass(section) and name not in annotations(section):
+            _refuse_key(prefix, str(dotted), section)
+        kind, key = annotations(section)[name] if is_dataclass(section) else section, prefix + name
+        first = alternatives(kind)[0]
+        if not (is_dataclass(first) or get_origin(first) is dict):
+            if rest:
+                raise UsageError(f"unknown key '{prefix}{dotted}': '{key}' takes one value")
+            value = parse_value(value, kind)
+            settings[name] = value if key in SOURCE_KEYS else checked({name: value}, {name: kind}, prefix)[name]
             continue
-        try:
-            value = yaml.safe_load(value) if isinstance(value, str) else value
-        except yaml.YAMLError as error:
-            raise UsageError(f"{key} is {value!r}, which is not valid YAML") from error
-        if not isinstance(value, Mapping | None):
-            raise UsageError(f"{key} is {value!r}, but it is a section: set its keys, as in {key}.KEY=VALUE")
-        if not value and type(None) in get_args(kind):  # `lora: {}` switches it on, and `lora: null` off
-            yield key, value
-        elif value is None and _is_dictionary(kind):  # forgets what an extended recipe set there
-            yield key, {}
-        yield from _flatten(value or {}, f"{key}.")
+        entries = {rest: value} if rest else _entries(key, value)
+        if entries is None and not is_dataclass(first):  # forgets what an extended recipe set; switches `lora` off
+            settings[name] = None if NoneType in alternatives(kind) else {}
+        else:
+            settings[name] = settings.get(name) or {}
+            _apply(settings[name], entries or {}, first if is_dataclass(first) else get_args(first)[1], f"{key}.")
 
 
-def _refuse_key(section: str, rest: list[str], kind: Any) -> None:
+def _entries(key: str, value: Any) -> Mapping[str, Any] | None:
+    with suppress(yaml.YAMLError):
+        value = yaml.load(value, TextLoader) if isinstance(value, str) else value
+    if not isinstance(value, Mapping | None):
+        raise UsageError(f"{key} is {value!r}, but it is a section: set its keys, as in {key}.KEY=VALUE")
+    return value
+
+
+def _refuse_key(prefix: str, dotted: str, section: Any) -> None:
     """A right name in the wrong section is the likeliest mistake; after it, a misspelling."""
-    prefix = f"{section}." if section else ""
-    homes = [
-        name
-        for name, other in _field_types(Recipe).items()
-        if dataclasses.is_dataclass(other) and rest[-1] in _field_types(other)
-    ]
+    last = dotted.rpartition(".")[2]
+    homes = [name for name, kind in annotations(Recipe).items() if is_dataclass(kind) and last in annotations(kind)]
     if len(homes) == 1:
-        raise UsageError(f"unknown key '{prefix}{'.'.join(rest)}'; did you mean '{homes[0]}.{rest[-1]}'?")
-    check_keys(rest[:1], _field_types(kind), prefix)
-
-
-def _apply(settings: Any, key: str, value: Any) -> None:
-    section, is_prompt, name = key.partition(".prompts.")
-    if is_prompt:  # not parsed: "Text: {passage}" is valid YAML
-        settings[f"{section}.prompts"] = {**settings[f"{section}.prompts"], name: value}
-        return
-    text = os.fspath(value) if isinstance(value, str | os.PathLike) else json.dumps(value, default=str)
-    try:
-        parsed = _parser().parse_args([f"--{key}={text}"], defaults=False)  # alone: many times faster
-    except argparse.ArgumentError as error:
-        kind: Any = Recipe
-        for part in key.split("."):
-            kind = _field_types(kind)[part] if dataclasses.is_dataclass(kind) else kind
-        expected = kind.__name__ if isinstance(kind, type) else str(kind).replace("None", "null")
-        hint = f"; write a list as [{text}]" if get_origin(kind) is list else ""
-        raise UsageError(f"{key} is {text!r}; it must be of type {expected}{hint}") from error
-    for name, typed in parsed.items():  # an entry of a free dictionary comes as that dictionary
-        settings[name] = typed if name == key else {**(settings[name] or {}), **typed}
+        raise UsageError(f"unknown key '{prefix}{dotted}'; did you mean '{homes[0]}.{last}'?")
+    check_keys(dotted.split(".")[:1], annotations(section), prefix)

@@ -7,7 +7,7 @@ from ..data.config import DataConfig
 from ..reporting.hub import HubConfig
 from ..runs.layout import Run
 from ..selection.config import OracleConfig
-from ..training.arguments import DATA_KEYS, LoopConfig, SelfTrainingArguments
+from ..training.arguments import DATA_KEYS, LoopConfig, Seed, SelfTrainingArguments
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Recipe:
     output_dir: str = "runs/default"
     overwrite: bool = False
     cache_dir: str | None = None
-    seed: int = 0
+    seed: Seed = 0
     data: DataConfig = field(default_factory=DataConfig)
     reader: ReaderSection = field(default_factory=ReaderSection)
     generator: GeneratorSection = field(default_factory=GeneratorSection)

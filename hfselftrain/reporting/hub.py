@@ -10,6 +10,7 @@ from pathlib import Path
 from huggingface_hub import HfApi, get_token
 
 from ..errors import UsageError
+from ..options import check_fields
 from ..runs.layout import Run, roles_of
 from .cards import render_card
 
@@ -26,6 +27,7 @@ class HubConfig:
     every_round: bool = False
 
     def __post_init__(self) -> None:
+        check_fields(self, "hub.")
         if self.name is None and (self.data or self.every_round):
             raise UsageError("hub.data and hub.every_round need hub.name, as in NAMESPACE/NAME")
         if self.name is not None and not re.fullmatch(r"\w[\w.-]*/\w[\w.-]{0,84}", self.name, re.ASCII):

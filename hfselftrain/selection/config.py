@@ -1,9 +1,10 @@
 """The `oracle` section of a recipe."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from ..errors import UsageError, check_at_least, check_choice
+from ..errors import UsageError
+from ..options import check_fields, number
 from .heuristics import RANDOM, SIDE_INPUTS, Heuristic, find_heuristic, recipe_name
 
 DEFAULT_DIVERSITY = 0.3
@@ -13,28 +14,22 @@ DEFAULT_DIVERSITY = 0.3
 class OracleConfig:
     """How candidates are judged and picked. docs/recipes.md describes each key."""
 
-    side: str | None = None
-    heuristics: list[str] | None = None  # in Python, functions too
-    combine: str = "min"
-    order: str | None = None
+    side: Literal["qa", "qg", "qa+qg"] | None = None
+    heuristics: list[Any] | None = None  # names or, in Python, functions
+    combine: Literal["min", "mean"] = "min"
+    order: Literal["easy-first", "hard-first"] | None = None
     keep_top: int | None = None
-    diversity: float | None = None
+    diversity: Annotated[float, number(0, 1)] | None = None
     top_answers: int = 3
-    lookahead: str = "shared"
+    lookahead: Literal["shared", "exact"] = "shared"
     probe_size: int = 128
 
     def __post_init__(self) -> None:
-        check_choice("oracle.side", self.side or "qa", ("qa", "qg", "qa+qg"))
-        check_choice("oracle.combine", self.combine, ("min", "mean"))
-        check_choice("oracle.order", self.order or "easy-first", ("easy-first", "hard-first"))
-        check_choice("oracle.lookahead", self.lookahead, ("shared", "exact"))
-        check_at_least(1, self, "keep_top", "top_answers", "probe_size", prefix="oracle.")
-        if not 0 <= (self.diversity or 0) <= 1:
-            raise UsageError(f"oracle.diversity is {self.diversity}; it must be from 0 to 1")
+        check_fields(self, "oracle.")
         if self.heuristics is None:
             return
         self.side, self.order = self.side or "qa+qg", self.order or "easy-first"  # the paper's
-        if not isinstance(self.heuristics, list | tuple) or not self.heuristics:
+        if not self.heuristics:
             raise UsageError("oracle.heuristics must list at least one heuristic, such as [ecio]")
         self.heuristics = list(dict.fromkeys(self.heuristics))
         names = [RANDOM, "confidence", *(heuristic.name for heuristic in self.functions())]

@@ -1,18 +1,19 @@
 """The settings of a self-training run."""
 
 import dataclasses
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from ..errors import UsageError, check_at_least, check_choice, check_keys
+from ..errors import UsageError
+from ..options import Count, Share, check_fields, number, whole
 from ..reporting.hub import HubConfig
 from ..selection.config import OracleConfig
 
 if TYPE_CHECKING:  # tasks import torch
     from ..tasks.base import Task
 
-Section = TypeVar("Section", OracleConfig, "LoopConfig", HubConfig)
+Factor = Annotated[float, number(1)]
+Seed = Annotated[int, whole()]
 # In a recipe, these stand under `data`.
 DATA_KEYS = ("dev_size", "train_share", "max_train", "max_unlabeled", "max_generator_test", "word_vectors")
 
@@ -22,42 +23,31 @@ class LoopConfig:
     """Algorithm 1's schedule. docs/recipes.md describes each key."""
 
     initial_size: int | None = None  # k
-    initial_share: float | None = None  # k, as a share of the labelled questions
-    growth: float = 2.0  # m
+    initial_share: Annotated[float, number(0)] | None = None  # k, as a share of the labelled questions
+    growth: Factor = 2.0  # m
     synthetic_size: int | None = None  # k1
-    gold_size: int | None = None  # k2
-    max_rounds: int = 2
+    gold_size: Count | None = None  # k2
+    max_rounds: Count = 2
     patience: int | None = 2
-    labels: str | None = None
-    monitor: str = "reader"
-    candidates_per_pick: float | None = None
+    labels: Literal["source", "reader", "teacher"] | None = None
+    monitor: Literal["reader", "generator", "both"] = "reader"
+    candidates_per_pick: Factor | None = None
     questions_per_source: int = 1
     sample: bool | None = None
     passage_length: int = 600
     soft_labels: int = 16
-    min_teacher_probability: float = 0.0
+    min_teacher_probability: Share = 0.0
     keep_picks: bool = False
     keep_repeats: bool = False
     end_on_gold: bool = False
-    start_share: float = 0.0
-    unanswerable: float | str = 0.0
+    start_share: Share = 0.0
+    unanswerable: Share | Literal["auto"] = 0.0
     restart: bool = False
-    keep: str = "best"
+    keep: Literal["best", "last"] = "best"
     gold_only: bool = True
 
     def __post_init__(self) -> None:
-        counts = ("initial_size", "growth", "synthetic_size", "patience", "candidates_per_pick", "questions_per_source")
-        check_at_least(1, self, *counts, prefix="loop.")
-        check_at_least(0, self, "gold_size", "max_rounds", prefix="loop.")
-        check_at_least(1, self, "soft_labels", "passage_length", prefix="loop.")
-        check_choice("loop.labels", self.labels or "source", ("source", "reader", "teacher"))
-        for name in ("min_teacher_probability", "start_share"):
-            if not 0 <= getattr(self, name) < 1:
-                raise UsageError(f"loop.{name} is {getattr(self, name)}; it must be from 0 to below 1")
-        check_choice("loop.monitor", self.monitor, ("reader", "generator", "both"))
-        check_choice("loop.keep", self.keep, ("best", "last"))
-        if self.unanswerable != "auto" and (isinstance(self.unanswerable, str) or not 0 <= self.unanswerable < 1):
-            raise UsageError(f"loop.unanswerable is {self.unanswerable!r}; it must be auto, or from 0 to below 1")
+        check_fields(self, "loop.")
         if self.initial_share is not None and not (self.initial_share > 0 and self.initial_size is None):
             raise UsageError("loop.initial_share must be above 0, and stands in place of loop.initial_size")
 
@@ -96,10 +86,10 @@ class SelfTrainingArguments:
 
     output_dir: str = "runs/default"
     overwrite: bool = False
-    seed: int = 0
+    seed: Seed = 0
     dev_size: int | None = None
     max_train: int | None = None
-    max_unlabeled: int | None = None
+    max_unlabeled: Count | None = None
     word_vectors: str | None = None
     oracle: OracleConfig = field(default_factory=OracleConfig)
     loop: LoopConfig = field(default_factory=LoopConfig)
@@ -109,20 +99,13 @@ class SelfTrainingArguments:
     generator_update: dict[str, Any] = field(default_factory=dict)
     max_generator_test: int | None = None
     hub: HubConfig = field(default_factory=HubConfig)
-    train_share: float | None = None
+    train_share: Annotated[float, number(0, 1)] | None = None
     cache_dir: str | None = None
 
     def __post_init__(self) -> None:
-        self.output_dir = str(self.output_dir)
-        self.word_vectors = self.word_vectors and str(self.word_vectors)
-        self.cache_dir = self.cache_dir and str(self.cache_dir)
-        self.oracle = _section(OracleConfig, self.oracle, "oracle.")
-        self.loop = _section(LoopConfig, self.loop, "loop.")
-        self.hub = _section(HubConfig, self.hub, "hub.")
-        check_at_least(1, self, "dev_size", "max_train", "max_generator_test", prefix="data.")
-        check_at_least(0, self, "max_unlabeled", prefix="data.")
-        if self.train_share is not None and not 0 < self.train_share <= 1:
-            raise UsageError(f"data.train_share is {self.train_share}; it must be above 0 and at most 1")
+        check_fields(self, "")
+        if self.train_share == 0:
+            raise UsageError("train_share is 0; it must be above 0")
 
     def resolved(self, task: "Task", has_teacher: bool) -> Self:
         """With the settings that depend on others filled in."""
@@ -135,10 +118,3 @@ class SelfTrainingArguments:
         loop = dataclasses.replace(self.loop, labels=labels, candidates_per_pick=spare)
         loop = loop if loop.initial_share else dataclasses.replace(loop, initial_size=size)
         return dataclasses.replace(self, oracle=oracle, loop=loop)
-
-
-def _section(kind: type[Section], value: Section | Mapping[str, Any], prefix: str) -> Section:
-    if not isinstance(value, Mapping):
-        return value
-    check_keys(value, (field.name for field in dataclasses.fields(kind)), prefix)
-    return kind(**value)

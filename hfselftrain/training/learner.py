@@ -18,7 +18,7 @@ from ..roles.base import Role
 from ..seeds import derive_seed
 from .cache import Entry
 from .context import RunContext
-from .steps import check_fields, take_steps, training_arguments
+from .steps import check_training_fields, take_steps, training_arguments
 from .tracking import TrackStage, seconds_since
 
 START = -1  # the "round" of a trained model as it was given
@@ -33,8 +33,8 @@ class Learner:
         self.restarts = self.loop.restart and role.name == "reader"
         self.curve = role.name  # what its logs, stages and weights are named after
         self.bf16 = supports_bf16()
-        check_fields(training, f"{role.name}.training.")
-        check_fields(update, f"{role.name}.update.")
+        check_training_fields(training, f"{role.name}.training.")
+        check_training_fields(update, f"{role.name}.update.")
         self.training = {**self._own(role.default_training), **training}
         # The role's own update settings fill in only what the user left open. They are not for fresh weights.
         own_update = {} if self.restarts else self._own(role.default_update)

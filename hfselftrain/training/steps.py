@@ -3,7 +3,7 @@
 import dataclasses
 import sys
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import torch
 from tqdm.auto import tqdm
@@ -11,36 +11,28 @@ from transformers import PrinterCallback, ProgressCallback, Trainer, TrainerCall
 
 from ..backends.batching import Feature
 from ..distributed import has_accelerator, processes
-from ..errors import UsageError, check_keys
+from ..errors import UsageError
+from ..options import checked, number, whole
 from ..roles.base import Role
 
-OWNED_FIELDS = (
-    "output_dir",
-    "seed",
-    "data_seed",
-    "push_to_hub",
-    "load_best_model_at_end",
-    "resume_from_checkpoint",
-    "enable_jit_checkpoint",
-    "remove_unused_columns",
-)
-OWNED_PREFIXES = ("save_", "hub_")
+OWNED_FIELDS = ("output_dir", "seed", "data_seed", "push_to_hub", "remove_unused_columns")
+FRACTIONAL_FIELDS = ("warmup_steps", "logging_steps", "eval_delay")
+OWNED_PREFIXES = ("save_", "hub_", "load_best_model", "resume_from_checkpoint", "enable_jit_checkpoint")
 
 
-def check_fields(fields: Mapping[str, Any], prefix: str) -> None:
+def check_training_fields(fields: Mapping[str, Any], prefix: str) -> None:
     """Refuse what TrainingArguments does not have, what the run owns, and values of the wrong kind."""
-    defaults: dict[str, Any] = {field.name: field.default for field in dataclasses.fields(TrainingArguments)}
-    check_keys(fields, defaults, prefix)
-    for key, value in fields.items():
-        if key in OWNED_FIELDS or key.startswith(OWNED_PREFIXES):
-            raise UsageError(f"{prefix}{key} cannot be set: the run owns its output, seed, saving and the Hub")
-        if type(defaults[key]) is bool and type(value) is not bool:
-            raise UsageError(f"{prefix}{key} is {value!r}; it must be true or false")
-        if type(defaults[key]) in (int, float):
-            whole = type(defaults[key]) is int and key not in ("warmup_steps", "logging_steps", "eval_delay")
-            least = 1 if key.endswith(("batch_size", "accumulation_steps")) else min(0, defaults[key])
-            if type(value) not in ((int,) if whole else (int, float)) or not value >= least:
-                raise UsageError(f"{prefix}{key} is {value!r}; it must be a {'whole ' * whole}number from {least}")
+    kinds: dict[str, Any] = {}
+    for field in dataclasses.fields(TrainingArguments):
+        name, default = field.name, field.default
+        if name in fields and (name in OWNED_FIELDS or name.startswith(OWNED_PREFIXES)):
+            raise UsageError(f"{prefix}{name} cannot be set: the run owns its output, seed, saving and the Hub")
+        kinds[name] = bool if type(default) is bool else Any
+        if isinstance(default, int | float) and kinds[name] is Any:
+            rule = whole if type(default) is int and name not in FRACTIONAL_FIELDS else number
+            least = 1 if name.endswith(("batch_size", "accumulation_steps")) else min(0, default)
+            kinds[name] = Annotated[float, rule(least)]
+    checked(fields, kinds, prefix)
 
 
 def training_arguments(

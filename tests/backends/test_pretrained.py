@@ -94,7 +94,7 @@ def test_pickled_weights_are_refused(tiny, tmp_path):
         (load_reader, "qa", {"lora": {"target_modules": ["nothing"]}}, "reader.lora: "),
         (load_reader, "seq2seq", {"task": "sentence"}, "is a reader for 'span'"),
         (load_generator, "seq2seq", {"prompts": {"question": "Ask: {text}"}}, "holds {sentence}"),
-        (load_generator, "seq2seq", {"config": {"order": "any"}}, "choose from auto"),
+        (load_generator, "seq2seq", {"config": {"order": "any"}}, "must be one of auto"),
     ],
 )
 def test_mistakes_are_named(tiny, loader, kind, options, message):

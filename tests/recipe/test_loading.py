@@ -2,17 +2,17 @@ import re
 
 import pytest
 
-from hfselftrain import UsageError, load_examples
+from hfselftrain import SelfTrainingArguments, UsageError, load_examples
 from hfselftrain.recipe.loading import load_recipe
 from hfselftrain.shipped import shipped_names
-from hfselftrain.training.steps import check_fields
+from hfselftrain.training.steps import check_training_fields
 
 
 @pytest.mark.parametrize("name", shipped_names("recipes"))
 def test_shipped_recipes_parse(name):
     recipe = load_recipe(name, {})
     for section in (recipe.reader, recipe.generator):
-        check_fields({**section.training, **section.update}, "")
+        check_training_fields({**section.training, **section.update}, "")
     assert recipe.arguments().output_dir.startswith("runs/")
 
 
@@ -59,8 +59,8 @@ def test_a_runs_recipe_loads_again(trained, run):
     [
         ("loop: {max_round: 2}", "unknown key 'loop.max_round'; did you mean 'loop.max_rounds'"),
         ("max_rounds: 2", "did you mean 'loop.max_rounds'"),
-        ("loop: {max_rounds: many}", "loop.max_rounds is 'many'; it must be of type int"),
-        ("loop: {growth: 0.5}", "loop.growth is 0.5; it must be at least 1"),
+        ("loop: {max_rounds: many}", "loop.max_rounds is 'many'; it must be a whole number from 0"),
+        ("loop: {growth: 0.5}", "loop.growth is 0.5; it must be a number from 1"),
         ("reader: attentive-reader", "it is a section"),
         ("seed: 1\nseed: 2", "line 2: 'seed' is given twice"),
         ("extends: recipe.yaml", "extends itself"),
@@ -72,3 +72,37 @@ def test_mistakes_are_named(tmp_path, text, message):
     (tmp_path / "recipe.yaml").write_text(text)
     with pytest.raises(UsageError, match=re.escape(message)):
         load_recipe(tmp_path / "recipe.yaml", {})
+
+
+@pytest.mark.parametrize("text", ["2026-12-28", "1.10", "No", "007", "1e3", "on", "12:30", "0x1F"])
+def test_text_stays_as_typed(tmp_path, text):
+    (tmp_path / "a.yaml").write_text(f"output_dir: {text}\ndata: {{train: [{text}], columns: {{question: {text}}}}}")
+    flags = {"output_dir": text, "data.train": f"[{text}]", "data.columns.question": text}
+    for recipe in (load_recipe(tmp_path / "a.yaml"), load_recipe(None, flags)):
+        assert (recipe.output_dir, recipe.data.train, recipe.data.columns) == (text, [text], {"question": text})
+
+
+@pytest.mark.parametrize(("text", "patterns"), [("*.md", ["*.md"]), ("[*.md, *.txt]", ["*.md", "*.txt"]), ("[]", [])])
+def test_one_pattern_or_a_list(text, patterns):
+    assert load_recipe(None, {"data.include": text}).data.include == patterns
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"overwrite": "no"}, "overwrite is 'no'; it must be true or false"),
+        ({"seed": 1.5}, "seed is 1.5"),
+        ({"output_dir": None}, "output_dir is None"),
+        ({"loop": None}, "loop is None"),
+        ({"loop": {"max_rounds": "2"}}, "loop.max_rounds is '2'"),
+        ({"loop": {"growth": float("inf")}}, "loop.growth is inf"),
+        ({"loop": {"start_share": float("nan")}}, "loop.start_share is nan"),
+        ({"loop": {"keep_picks": "false"}}, "loop.keep_picks is 'false'"),
+        ({"oracle": {"heuristics": "loss"}}, "oracle.heuristics is 'loss'"),
+        ({"hub": {"private": "no"}}, "hub.private is 'no'"),
+        ({"reader_training": [1]}, "reader_training is"),
+    ],
+)
+def test_pythons_arguments_are_checked_as_a_recipes_are(settings, message):
+    with pytest.raises(UsageError, match=message):
+        SelfTrainingArguments(**settings)

@@ -28,10 +28,9 @@ from hfselftrain.backends.batching import in_batches
 from hfselftrain.backends.prompts import fill
 from hfselftrain.data.schema import Example, candidate_labels, candidate_spans, iter_rows
 from hfselftrain.distributed import supports_bf16
-from hfselftrain.metrics.answers import score_rankings
 from hfselftrain.metrics.questions import AskedSource, asked_sentences, score_questions
 from hfselftrain.recipe.running import DEFAULT_GENERATOR
-from hfselftrain.tasks import TASKS
+from hfselftrain.tasks import SENTENCE, TASKS
 from hfselftrain.training.steps import take_steps, training_arguments
 
 MINILM = TASKS["sentence"].default_reader
@@ -214,7 +213,7 @@ def our_scores(reader: Any, rows: list[Example]) -> list[list[float]]:
 
 
 def mean_precision(rows: list[Example], scores: list[list[float]]) -> float:
-    return 100 * score_rankings(rows, [{"candidate_scores": own} for own in scores], "auto").metrics["map"]
+    return 100 * SENTENCE.score(rows, [{"candidate_scores": own} for own in scores], "auto").metrics["map"]
 
 
 def main() -> None:

@@ -3,53 +3,41 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .errors import UsageError
+from .errors import UsageError as UsageError
 from .registration import register_models_with_transformers
 
 if TYPE_CHECKING:
-    from . import commands
-    from .data.loading import load_examples
-    from .generators.base import Draft, Generator
-    from .generators.loading import load_generator
-    from .readers.base import Reader
-    from .readers.loading import load_reader
-    from .recipe.loading import train_recipe
-    from .tasks.predictions import evaluate_predictions
-    from .training.arguments import SelfTrainingArguments
-    from .training.callbacks import SelfTrainerCallback
-    from .training.trainer import SelfTrainer
+    from . import commands as commands
+    from .data.loading import load_examples as load_examples
+    from .generators.base import Draft as Draft
+    from .generators.base import Generator as Generator
+    from .generators.loading import load_generator as load_generator
+    from .readers.base import Reader as Reader
+    from .readers.loading import load_reader as load_reader
+    from .recipe.loading import train_recipe as train_recipe
+    from .tasks.predictions import evaluate_predictions as evaluate_predictions
+    from .training.arguments import SelfTrainingArguments as SelfTrainingArguments
+    from .training.callbacks import SelfTrainerCallback as SelfTrainerCallback
+    from .training.trainer import SelfTrainer as SelfTrainer
 
 __version__ = "0.1.0"
-__all__ = [
-    "Draft",
-    "Generator",
-    "Reader",
-    "SelfTrainer",
-    "SelfTrainerCallback",
-    "SelfTrainingArguments",
-    "UsageError",
-    "commands",
-    "evaluate_predictions",
-    "load_examples",
-    "load_generator",
-    "load_reader",
-    "train_recipe",
-]
 
 # Imported on first use, so that `hfselftrain --help` does not wait for torch.
-_MODULES = {
-    "Draft": "generators.base",
-    "Generator": "generators.base",
-    "Reader": "readers.base",
-    "SelfTrainer": "training.trainer",
-    "SelfTrainerCallback": "training.callbacks",
-    "SelfTrainingArguments": "training.arguments",
-    "evaluate_predictions": "tasks.predictions",
-    "load_examples": "data.loading",
-    "load_generator": "generators.loading",
-    "load_reader": "readers.loading",
-    "train_recipe": "recipe.loading",
+_EXPORTS = {
+    "data.loading": ["load_examples"],
+    "errors": ["UsageError"],
+    "generators.base": ["Draft", "Generator"],
+    "generators.loading": ["load_generator"],
+    "readers.base": ["Reader"],
+    "readers.loading": ["load_reader"],
+    "recipe.loading": ["train_recipe"],
+    "tasks.predictions": ["evaluate_predictions"],
+    "training.arguments": ["SelfTrainingArguments"],
+    "training.callbacks": ["SelfTrainerCallback"],
+    "training.trainer": ["SelfTrainer"],
 }
+_MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted([*_MODULES, "commands"])
 
 
 def __getattr__(name: str) -> Any:

@@ -12,6 +12,7 @@ import torch.distributed as dist
 from accelerate import PartialState
 from accelerate.utils import gather_object
 from datasets import Dataset, Features, Value, concatenate_datasets, is_progress_bar_enabled
+from safetensors import SafetensorError
 
 from .data.schema import Example, batch_rows
 from .errors import UsageError
@@ -116,3 +117,15 @@ def sharded_map(
         shards = [mapped] if len(mapped) else []
     shards = gather_object(shards)
     return concatenate_datasets(shards) if shards else Dataset.from_dict({name: [] for name in schema}, features=schema)
+
+
+def on_disk(work: Callable[[], Result], place: str, advice: str = "") -> Result:
+    """`on_main`, with a message that names the place where the disk fails."""
+
+    def guarded() -> Result:
+        try:
+            return work()
+        except (OSError, SafetensorError) as error:
+            raise UsageError(f"{place} cannot be used: {getattr(error, 'strerror', None) or error}{advice}") from error
+
+    return on_main(guarded)

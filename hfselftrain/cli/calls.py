@@ -1,10 +1,12 @@
 """Each command's call, and how its result is printed."""
 
+import io
 import json
 import os
 import shlex
 import shutil
 import sys
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,6 @@ from ..launch import is_main_process
 from ..recipe.loading import load_recipe
 from ..reporting.summary import result_table, sample_pairs
 from ..runs.layout import Run
-from .output import print_rows, print_text
 
 
 def run_command(command: str, overrides: dict[str, str], **flags: Any) -> None:
@@ -62,3 +63,15 @@ def _program() -> list[str]:
 
 def _short(path: str) -> str:
     return path.removeprefix(os.getcwd() + os.sep)
+
+
+def print_text(text: str) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != "utf-8":
+        sys.stdout.reconfigure(encoding="utf-8")  # what we write must be what we read, whatever the locale
+    if is_main_process():
+        print(text, flush=True)
+
+
+def print_rows(rows: Iterable[Mapping[str, Any]]) -> None:
+    for row in rows:
+        print_text(json.dumps(row, ensure_ascii=False))

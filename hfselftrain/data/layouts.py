@@ -6,7 +6,15 @@ from functools import partial
 
 from ..errors import UsageError
 from .documents import text
-from .formats import msmarco, squad, trecqa, wikiqa
+from .formats import squad
+from .formats.ranking import (
+    TRECQA_COLUMNS,
+    WIKIQA_COLUMNS,
+    WIKIQA_HUB_COLUMNS,
+    read_msmarco,
+    read_trecqa_csv,
+    read_wikiqa,
+)
 from .records import Origin, Record, UnknownLayout
 from .schema import Example
 from .sheets import rows
@@ -15,9 +23,9 @@ from .sheets.columns import find_columns
 Read = Callable[[Iterable[Record], Origin], Iterator[Example]]
 
 PUBLIC_TABLES: dict[tuple[str, ...], Read] = {
-    wikiqa.OFFICIAL_COLUMNS: partial(wikiqa.read, columns=wikiqa.OFFICIAL_COLUMNS),
-    wikiqa.HUB_COLUMNS: partial(wikiqa.read, columns=wikiqa.HUB_COLUMNS),
-    trecqa.CSV_COLUMNS: trecqa.read_csv,
+    WIKIQA_COLUMNS: partial(read_wikiqa, columns=WIKIQA_COLUMNS),
+    WIKIQA_HUB_COLUMNS: partial(read_wikiqa, columns=WIKIQA_HUB_COLUMNS),
+    TRECQA_COLUMNS: read_trecqa_csv,
 }
 
 
@@ -42,7 +50,7 @@ def read_records(records: Iterator[Record], origin: Origin) -> Iterator[Example]
     if nested & {"data", "paragraphs"} and not first.has("context"):
         yield from squad.read(records, origin)
     elif "passages" in nested and first.has("query"):
-        yield from msmarco.read(records, origin)
+        yield from read_msmarco(records, origin)
     elif public := [read for fields, read in PUBLIC_TABLES.items() if first.has(*fields)]:
         yield from public[0](records, origin)
     else:

@@ -16,7 +16,7 @@ from ..text.sentences import Span
 from .documents import markup, pdf, text
 from .files import file_suffix, is_url, read_json
 from .folders import Selection
-from .formats import trecqa
+from .formats.ranking import read_trecqa_xml
 from .grounding import ground
 from .hub import read_hub
 from .layouts import header_fit, read_records
@@ -40,7 +40,7 @@ FILE_READERS: dict[str, Callable[[str, Origin], Iterator[Example]]] = {
     ".tsv": _table(read_delimited, delimiters="\t,;|"),
     ".xlsx": _table(read_workbook),
     ".parquet": lambda path, origin: read_records(read_parquet(path), origin),
-    ".xml": trecqa.read_xml,
+    ".xml": read_trecqa_xml,
     ".txt": text.read_file,
     **dict.fromkeys((".md", ".markdown"), markup.read_markdown),
     **dict.fromkeys((".html", ".htm"), markup.read_html),

@@ -4,14 +4,10 @@ import re
 import string
 from collections import Counter
 from collections.abc import Sequence
-from statistics import fmean
-from typing import Any
 
 from datasets import Features, List, Value
 
-from ..data.schema import Example
-from ..errors import UsageError
-from .base import Evaluation, MeanMetric, mean_of_counts, sum_by_passage
+from .base import MeanMetric
 
 NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
@@ -64,23 +60,3 @@ class AnswerVsNoAnswer(SpanMetric):
 
     key = "avna"
     of_question = staticmethod(answered_rightly)
-
-
-def score_spans(rows: Sequence[Example], predictions: Sequence[dict[str, Any]], questions: str = "auto") -> Evaluation:
-    """The metrics of one prediction a row. All questions count, unless the filter is `answerable`."""
-    if questions == "mixed":
-        raise UsageError("the question filter 'mixed' is for rankings; spans take auto, answerable or all")
-    pairs = zip(rows, predictions, strict=True)
-    counted = [(row, found["answer"]) for row, found in pairs if questions != "answerable" or row["answers"]["text"]]
-    if not counted:
-        raise UsageError("no question can be scored: none has an answer")
-    texts, references = [text for _, text in counted], [row["answers"]["text"] for row, _ in counted]
-    metrics: dict[str, float] = {}
-    for metric in (ExactMatch(), F1(), AnswerVsNoAnswer()):
-        metrics |= metric.compute(predictions=texts, references=references)
-    counts = [[100 * score, 1] for score in map(word_f1, texts, references)]
-    answerable = [score for (score, _), gold in zip(counts, references, strict=True) if gold]
-    if 0 < len(answerable) < len(counted):  # abstaining alone can score well on the whole
-        metrics["answerable_f1"] = fmean(answerable)
-    passage_counts = sum_by_passage([row["passage_id"] for row, _ in counted], counts)
-    return Evaluation({**metrics, "count": len(counted)}, list(predictions), passage_counts, mean_of_counts)

@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import filelock
-from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from ..data.schema import Example
-from ..distributed import on_main
+from ..distributed import on_disk, on_main
 from ..errors import UsageError
 from .formats import FORMAT, INPUTS_FORMAT, read_inputs, read_object
 from .layout import Run, read_rows
@@ -111,15 +110,7 @@ class RunWriter(Run):
         self.on_disk(lambda: _remove(*(path for path in pattern.parent.glob(pattern.name) if path.stem not in but)))
 
     def on_disk(self, work: Callable[[], Result]) -> Result:
-        def guarded() -> Result:
-            try:
-                return work()
-            except (OSError, SafetensorError) as error:
-                cause = getattr(error, "strerror", None) or error
-                advice = "once that is repaired, the same command resumes from the last finished stage"
-                raise UsageError(f"output_dir '{self.path}' cannot be used: {cause}; {advice}") from error
-
-        return on_main(guarded)
+        return on_disk(work, f"output_dir '{self.path}'", "; once that is repaired, the same command resumes the run")
 
     def write(self, path: Path, write: Callable[[Path], None]) -> None:
         """`write` makes the file or folder under another name, which then takes the place of `path`."""

@@ -11,9 +11,9 @@ from ..generators.base import Generator
 from ..readers.base import Reader
 from ..seeds import derive_seed
 from .config import OracleConfig
+from .labels import with_unanswerable
 from .oracle import judge, pick
 from .scores import question_vectors, score_pool
-from .unanswerable import with_unanswerable
 
 
 @dataclass

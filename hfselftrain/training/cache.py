@@ -9,13 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from .. import __version__
-from ..distributed import on_main, processes
-from ..errors import UsageError
+from ..distributed import on_disk, processes
 from ..roles.base import Role
 
 Entry = tuple[dict[str, Any], dict[str, Tensor]]  # a result as JSON, and weights
@@ -34,19 +32,11 @@ class SharedCache:
             return work()
         state = [type(role).__name__, role.task, role.settings(), role.backend.pin_machine({}), weights_digest(role)]
         path = self.folder / f"{role.name}-{_digest([self.run_key, state, *inputs()])}.safetensors"
-        if (entry := self._on_disk(lambda: _read(path) if path.exists() else None)) is None:
+        place = f"cache_dir '{self.folder}'"
+        if (entry := on_disk(lambda: _read(path) if path.exists() else None, place)) is None:
             entry = work()
-            self._on_disk(lambda: _write(path, *entry))
+            on_disk(lambda: _write(path, *entry), place)
         return entry
-
-    def _on_disk(self, work: Callable[[], Any]) -> Any:
-        def guarded() -> Any:
-            try:
-                return work()
-            except (OSError, SafetensorError) as error:
-                raise UsageError(f"cache_dir '{self.folder}' cannot be used: {error}") from error
-
-        return on_main(guarded)
 
 
 def weights_digest(role: Role | None) -> str | None:

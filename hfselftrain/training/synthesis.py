@@ -16,9 +16,9 @@ from ..errors import UsageError
 from ..generators.base import Generator
 from ..readers.base import Reader
 from ..roles.base import Role
+from ..selection.labels import teach
 from ..selection.pool import CandidatePool
 from ..selection.selector import Choice, Selector
-from ..selection.teaching import teach
 from .cache import Entry
 from .context import RunContext
 from .tracking import seconds_since

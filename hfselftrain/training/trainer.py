@@ -28,7 +28,7 @@ from ..reporting.page import render_report
 from ..roles.base import Role
 from ..runs.writer import RunWriter
 from ..seeds import derive_seed
-from ..selection.teaching import score_teacher
+from ..selection.labels import score_teacher
 from ..tasks import find_task
 from .arguments import SelfTrainingArguments
 from .arms import Update, compare_arms

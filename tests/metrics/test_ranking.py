@@ -10,8 +10,8 @@ import pytrec_eval
 
 from hfselftrain import UsageError, evaluate_predictions, load_examples, load_reader
 from hfselftrain.data.schema import candidate_labels
-from hfselftrain.metrics.answers import is_ranked
 from hfselftrain.metrics.ranking import MeanAveragePrecision, MeanReciprocalRank, PrecisionAtOne
+from hfselftrain.tasks import SENTENCE
 from tests.support import facts, real, rows_of
 
 METRICS = {"map": MeanAveragePrecision, "recip_rank": MeanReciprocalRank, "P_1": PrecisionAtOne}
@@ -61,7 +61,7 @@ def test_the_wikiqa_authors_run(questions, expected):
 @pytest.mark.parametrize("name", ["trecqa/TEST.xml.gz", "trecqa/test.csv"])
 def test_neither_a_constant_nor_the_position_beats_chance_on_trecqa(name):
     examples = load_examples(real(name))
-    rows, rng = [row for row in rows_of(examples) if is_ranked(row)], random.Random(0)
+    rows, rng = [row for row in rows_of(examples) if SENTENCE.is_scored(row)], random.Random(0)
 
     def scored(score):
         predictions = [

@@ -7,8 +7,8 @@ from hfselftrain import load_generator, load_reader
 from hfselftrain.data.schema import make_example, to_dataset
 from hfselftrain.generators.base import Draft
 from hfselftrain.generators.baselines.rules import DirectInGenerator
+from hfselftrain.selection.labels import with_unanswerable
 from hfselftrain.selection.pool import CandidatePool
-from hfselftrain.selection.unanswerable import with_unanswerable
 from hfselftrain.training.learner import Learner
 from tests.support import TINY, facts, needs_parser, outcome, read_lines, rows_of, tiny_generator, tiny_trainer
 

@@ -11,7 +11,7 @@ import pyarrow.parquet
 
 from ...errors import UsageError, import_extra
 from ..files import read_bytes, read_text
-from ..formats.wikiqa import OFFICIAL_COLUMNS
+from ..formats.ranking import WIKIQA_COLUMNS
 from ..limits import MAX_FILE_BYTES
 from ..records import Origin, Record
 
@@ -51,7 +51,7 @@ def _delimited(path: str, origin: Origin, fit: Fit, delimiters: str) -> Iterator
         strict=True,
         skipinitialspace=f"{delimiter} " in lines[skipped],
         # WikiQA's quotation marks are text: reading them as quoting merges rows.
-        quoting=csv.QUOTE_NONE if set(OFFICIAL_COLUMNS) <= set(header) else csv.QUOTE_MINIMAL,
+        quoting=csv.QUOTE_NONE if set(WIKIQA_COLUMNS) <= set(header) else csv.QUOTE_MINIMAL,
     )
     first_line = skipped + 2
 

@@ -1,18 +1,24 @@
-"""Labels from a teacher: a stronger reader that answers each generated question itself."""
+"""Other labels for generated questions: a teacher's answers, or none at all."""
 
+import random
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from datasets import Dataset
 
-from ..data.schema import TEACHER_ANSWERS, Example, iter_rows, to_dataset, with_answers
+from ..data.schema import TEACHER_ANSWERS, Example, digest, iter_rows, pair_key, to_dataset, with_answers
 from ..distributed import sharded_map
 from ..readers.base import Reader
 from ..retrieval.index import Index
 from ..tasks.base import Task
-from ..text.offsets import gives_away
+from ..text.bm25 import BM25
+from ..text.offsets import gives_away, locate
 from ..text.sentences import Span
+
+PASSAGE_COLUMNS = ("passage_id", "title", "document", "context", "candidates", "pooled")
+TRIES = 20
 
 
 def score_teacher(teacher: Reader, reader: Reader, dev: Dataset, index: Index | None) -> dict[str, Any]:
@@ -45,3 +51,32 @@ def teach(
         else:
             taught.append({**row, "teacher_answers": soft})
     return taught, dropped
+
+
+def with_unanswerable(picks: Sequence[Example], share: float, seed: int) -> list[Example]:
+    """That share of the picks is moved, each to the passage of another that is most like it but lacks its answer.
+
+    Otherwise generated pairs would teach a reader that there always is one.
+    """
+    rows, wanted = list(picks), round(share * len(picks))
+    if not wanted:
+        return rows
+    passages = list({row["passage_id"]: row for row in picks}.values())
+    index, taken = BM25([row["context"] for row in passages]), set(map(pair_key, picks))
+    for place in random.Random(seed).sample(range(len(rows)), len(rows)):
+        row = rows[place]
+        for other in map(passages.__getitem__, np.argsort(-index.scores(row["question"]), kind="stable")[:TRIES]):
+            moved = with_answers({**row, **{key: other[key] for key in PASSAGE_COLUMNS}}, [])
+            whole = Span(0, len(other["context"]))
+            if pair_key(moved) not in taken and not locate(row["answers"]["text"][0], other["context"], whole):
+                rows[place] = {
+                    **moved,
+                    "id": digest(other["passage_id"], row["question"]),
+                    "source": {"start": 0, "end": 0},
+                }
+                taken.add(pair_key(moved))
+                wanted -= 1
+                break
+        if not wanted:
+            break
+    return rows

@@ -93,6 +93,8 @@ def wrong_names(text):
     code = re.findall(r"`([^`]+)`", "\n".join(line for line in lines if "```" not in line))
     code = " ".join([*code, *(line for line in lines if line.lstrip().startswith(("hfselftrain ", "--")))])
     known = {"--help", "--key", "--num_processes", "--main_process_ip", "--machine_rank", "--seeds"}
+    for script in ROOT.glob("benchmarks/*.py"):
+        known |= set(re.findall(r'add_argument\("(--[\w-]+)', script.read_text()))
     known |= {f"--{key}" for key in defaults(Recipe)}.union(*FLAGS.values())
     wrong = [flag for flag in re.findall(r"(?<![\w-])--[a-z][\w-]*", code) if flag not in known]
     for section, key, inner in re.findall(rf"(?<![\w./])({'|'.join(SECTIONS)})\.(\w+)(?:\.(\w+))?(?![\w(])", code):

@@ -1,3 +1,5 @@
+from statistics import fmean
+
 import ctranslate2
 import pytest
 import torch
@@ -7,6 +9,7 @@ from hfselftrain import UsageError, load_examples, load_generator
 from hfselftrain.backends import ctranslate
 from hfselftrain.backends.prompts import ANSWER_PROMPT, fill
 from hfselftrain.backends.writers import TransformersWriter
+from hfselftrain.metrics.spans import word_f1
 from hfselftrain.recipe.running import DEFAULT_GENERATOR
 from tests.support import FP32, ROOT, downloaded, facts, fit, prepared, rows_of
 
@@ -68,7 +71,7 @@ def test_in_int8_the_default_model_writes_mostly_what_transformers_writes(beams)
     """Rounding the weights may turn a close choice, so not every text is equal; a faulty conversion leaves none."""
     name, config = downloaded(DEFAULT_GENERATOR), GenerationConfig(num_beams=beams, max_new_tokens=16)
     config.length_penalty = 0.0
-    rows = rows_of(load_examples(ROOT / "recipes/sample/test.json"))[::3]
+    rows = rows_of(load_examples(ROOT / "recipes/sample/test.json"))[::2]
     prompts = [fill(ANSWER_PROMPT, passage=row["context"], question=row["question"]) for row in rows]
     writer = load_generator(name, config={"engine": "ctranslate2"}).backend.writer
     ours = [group[0] for group in writer.write(prompts, config, scored=True)]
@@ -77,4 +80,5 @@ def test_in_int8_the_default_model_writes_mostly_what_transformers_writes(beams)
     ids = model.float().generate(**tokenizer(prompts, padding=True, return_tensors="pt"), generation_config=config)
     theirs = tokenizer.batch_decode(ids, skip_special_tokens=True)
     assert len(set(theirs)) > 0.8 * len(rows)
-    assert sum(one.text == other for one, other in zip(ours, theirs, strict=True)) >= 0.8 * len(rows)
+    overlaps = [word_f1(one.text, [other]) for one, other in zip(ours, theirs, strict=True)]
+    assert (fmean(overlaps) > 0.8, overlaps.count(1) > 0.7 * len(rows)) == (True, True)

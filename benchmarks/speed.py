@@ -117,7 +117,7 @@ def loop(options: argparse.Namespace) -> None:
 
     for name, decoding in DECODINGS.items():
         generator.decoding = generator.decoding.changed(**decoding)
-        sides = {f"`generate()`, batches of {size} or more": partial(batched, size) for size in (4, 12, 32)}
+        sides = {f"`generate()`, batches of {size} or more": partial(batched, size) for size in (12, 32, 96)}
         sides["our loop"] = partial(our_questions, generator, sources)
         compare(f"{len(sources)} questions, {name}", sides, partial(bleu, sources), options.runs)
 

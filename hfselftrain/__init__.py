@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from .training.callbacks import SelfTrainerCallback as SelfTrainerCallback
     from .training.trainer import SelfTrainer as SelfTrainer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that `hfselftrain --help` does not wait for torch.
 _EXPORTS = {

@@ -1,7 +1,6 @@
 """Each command as a function. A flag is the keyword of its name, and has its default here.
 
-Input is read before torch is imported, so that a mistake shows at once. `hfselftrain train` is `train_recipe`, and
-`hfselftrain convert` is `load_examples`.
+Input is read before torch is imported, so that a mistake shows at once. `hfselftrain train` is `train_recipe`.
 """
 
 import logging
@@ -9,31 +8,35 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
+
+from datasets import Dataset
 
 import hfselftrain
 
 from .data.formats.beir import check_empty, write_beir
-from .data.loading import Source, as_list, load_examples
+from .data.grounding import are_spans, ground
+from .data.loading import load_examples
 from .data.schema import Example, iter_rows
+from .data.sources import Source, as_list
 from .data.splits import distinct_passages, select_where
 from .errors import UsageError, check_choice
 from .launch import is_main_process
+from .options import Seed, checked_arguments
 from .reporting.hub import HubConfig, push_run
 from .runs.layout import Run
 from .runs.trained import was_trained_on
 
 logger = logging.getLogger(__name__)
 
-Files: TypeAlias = Source | Sequence[Source]
 
-
+@checked_arguments
 def ask(
     model: str,
-    files: Files,
+    files: Source,
     *,
     limit: int | None = None,
-    seed: int = 0,
+    seed: Seed = 0,
     format: str = "jsonl",
     output: str | None = None,
     standalone: bool | None = None,
@@ -55,7 +58,7 @@ def ask(
         exclude_trained: Ask nothing about passages that the run trained on.
         check: Keep only pairs that the run's reader answers alike.
         task: What an answer is. By default, as the model has it.
-        reading: `columns`, `documents`, `include` and `exclude`, as for `load_examples`.
+        reading: `columns`, `documents`, `include`, `exclude` and `skip_bad_rows`, as for `load_examples`.
 
     Returns:
         The pairs. Unless they go to `output`, they are made as they are read.
@@ -68,7 +71,7 @@ def ask(
         raise UsageError("--format beir and --output FOLDER go together")
     if output:
         check_empty(Path(output).expanduser())
-    passages = asked = distinct_passages(load_examples(files, **reading))
+    passages = asked = distinct_passages(convert(files, **reading))
     if exclude_trained:
         trained = Run(model).read_trained()
         asked = select_where(passages, (not was_trained_on(row, trained) for row in iter_rows(passages)))
@@ -95,15 +98,16 @@ def ask(
     return found
 
 
+@checked_arguments
 def answer(
     model: str,
-    files: Files,
+    files: Source,
     *,
     question: str | None = None,
     limit: int | None = None,
     shortlist: int | None = None,
     task: str | None = None,
-    documents: Files | None = None,
+    documents: Source | None = None,
     **reading: Any,
 ) -> Iterable[dict[str, Any]]:
     """Answer the files' questions, or one question over all their text.
@@ -116,7 +120,7 @@ def answer(
         shortlist: With `question`, as for `Reader.search`.
         task: What an answer is. By default, as the model has it.
         documents: More text, as for `Reader.answer_all`.
-        reading: `columns`, `include` and `exclude`, as for `load_examples`.
+        reading: `columns`, `include`, `exclude` and `skip_bad_rows`, as for `load_examples`.
 
     Returns:
         The rows of `Reader.answer_all` or of `Reader.search`.
@@ -128,7 +132,7 @@ def answer(
     if question is None:
         if limit or shortlist:
             raise UsageError("--limit and --shortlist go with --question")
-        examples, text = load_examples(files, **reading), documents and load_examples(documents, **reading)
+        examples, text = load_examples(files, **reading), _loaded(documents, reading)
         return iter_rows(hfselftrain.load_reader(model, task).answer_all(examples, documents=text))
     if not question.strip():
         raise UsageError("the question is empty")
@@ -136,11 +140,12 @@ def answer(
     from .retrieval.cache import open_index
     from .tasks import find_task
 
-    sources = [source for given in (files, documents or []) for source in as_list(given)]
+    sources = [source for given in (files, documents) if given is not None for source in as_list(given)]
     index = open_index(sources, find_task(task or str(reader_task(model))), **reading)
     return hfselftrain.load_reader(model, task).search(question, index, limit or 1, shortlist)
 
 
+@checked_arguments
 def evaluate(
     file: Source,
     *,
@@ -149,7 +154,7 @@ def evaluate(
     role: str | None = None,
     questions: str = "auto",
     task: str | None = None,
-    documents: Files | None = None,
+    documents: Source | None = None,
     **reading: Any,
 ) -> dict[str, float]:
     """Score a model, or its predictions, on labelled questions.
@@ -162,7 +167,7 @@ def evaluate(
         questions: Which questions count: `auto`, `answerable`, `mixed` or `all`.
         task: What an answer is. By default, as the model or the predictions have it.
         documents: More text, as for `Reader.answer_all`.
-        reading: `columns`, `include` and `exclude`, as for `load_examples`.
+        reading: `columns`, `include`, `exclude` and `skip_bad_rows`, as for `load_examples`.
 
     Returns:
         The metrics by name.
@@ -174,14 +179,42 @@ def evaluate(
     if (model is None) == (predictions is None):
         raise UsageError("give one of --model and --predictions")
     if model is not None and role != "generator":
-        examples, text = load_examples(file, "test", **reading), documents and load_examples(documents, **reading)
+        examples, text = load_examples(file, "test", **reading), _loaded(documents, reading)
         return hfselftrain.load_reader(model, task).evaluate(examples, questions, documents=text)
-    examples = load_examples(file, "test", documents=documents, **reading)
+    examples = convert(load_examples(file, "test", **reading), documents=documents, **reading)
     if model is not None:
         return hfselftrain.load_generator(model, task).evaluate(examples)
     return hfselftrain.evaluate_predictions(examples, predictions, role=role, task=task, questions=questions)
 
 
+def convert(files: Source, *, documents: Source | None = None, **reading: Any) -> Dataset:
+    """Read any input as a run would.
+
+    Args:
+        files: As for `load_examples`.
+        documents: The text in which to find answers that have no context, unless the sheet is an FAQ.
+        reading: `columns`, `include`, `exclude` and `skip_bad_rows`, as for `load_examples`.
+
+    Returns:
+        The examples.
+
+    Example:
+        >>> len(commands.convert("faq.csv", documents="docs/"))
+        8
+    """
+    if documents is None:
+        return load_examples(files, **reading)
+    text = _loaded(documents, reading)
+    examples = load_examples(
+        files, **{key: value for key, value in reading.items() if key not in ("include", "exclude")}
+    )
+    if are_spans(examples, text):
+        return ground(examples, text)
+    logger.info("Most answers are not short parts of the documents, so this is read as an FAQ.")
+    return examples
+
+
+@checked_arguments
 def push(run: str, name: str, *, data: bool = False, public: bool = False) -> list[str]:
     """Publish a finished run as NAME-reader and NAME-generator.
 
@@ -201,6 +234,7 @@ def push(run: str, name: str, *, data: bool = False, public: bool = False) -> li
     return push_run(Run(run), hub) if is_main_process() else []
 
 
+@checked_arguments
 def sweep(
     grid: str,
     overrides: Mapping[str, Any] | None = None,
@@ -236,7 +270,8 @@ def sweep(
     return tables
 
 
-def rate_make(systems: Mapping[str, str], *, sheet: str, key: str, limit: int | None = None, seed: int = 0) -> None:
+@checked_arguments
+def rate_make(systems: Mapping[str, str], *, sheet: str, key: str, limit: int | None = None, seed: Seed = 0) -> None:
     """Write a shuffled sheet on which people rate generated questions, and its key.
 
     Args:
@@ -256,6 +291,7 @@ def rate_make(systems: Mapping[str, str], *, sheet: str, key: str, limit: int | 
         logger.info("Wrote %d questions to %s. Give each rater a copy, and keep %s from them.", count, sheet, key)
 
 
+@checked_arguments
 def rate_score(sheets: Sequence[str], *, key: str) -> dict[str, Any]:
     """Analyse filled rating sheets.
 
@@ -273,3 +309,7 @@ def rate_score(sheets: Sequence[str], *, key: str) -> dict[str, Any]:
     from .experiments.rating import score_sheets
 
     return score_sheets(list(map(os.path.expanduser, sheets)), os.path.expanduser(key))
+
+
+def _loaded(documents: Source | None, reading: Mapping[str, Any]) -> Dataset | None:
+    return None if documents is None else load_examples(documents, **reading)

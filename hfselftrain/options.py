@@ -1,15 +1,32 @@
 """Options as dataclasses, whose annotations say which values are right."""
 
 import dataclasses
+import inspect
 import math
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import wraps
 from numbers import Integral, Real
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NamedTuple, Self, Union, get_args, get_origin, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    NamedTuple,
+    ParamSpec,
+    Self,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 from .errors import UsageError, check_keys
+
+Parameters = ParamSpec("Parameters")
+Returned = TypeVar("Returned")
 
 
 class Rule(NamedTuple):
@@ -37,14 +54,16 @@ def _within(value: Any, least: float, most: float = math.inf) -> bool:
 
 
 Count = Annotated[int, whole(0)]
+Seed = Annotated[int, whole()]
 Share = Annotated[float, Rule("a number from 0 to below 1", lambda value: number(0).holds(value) and value < 1)]
-PLAIN_RULES = {
+PLAIN_RULES: dict[Any, Rule] = {
     bool: Rule("true or false", lambda value: isinstance(value, bool)),
     int: whole(1),
     float: number(),
     str: Rule("text", lambda value: isinstance(value, str)),
     list: Rule("a list", lambda value: isinstance(value, list | tuple)),
-    dict: Rule("keys with their values", lambda value: isinstance(value, Mapping)),
+    **dict.fromkeys((dict, Mapping), Rule("keys with their values", lambda value: isinstance(value, Mapping))),
+    os.PathLike: Rule("a path", lambda value: False),  # one has become text by now
     NoneType: Rule("null", lambda value: value is None),
 }
 
@@ -85,7 +104,7 @@ def _checked(key: str, value: Any, annotation: Any) -> Any:
         if rule and rule.holds(value):
             if kind is list:
                 return [_checked(f"an entry of {key}", item, details[0]) for item in value]
-            return None if value is None else kind(value)
+            return value if kind in (NoneType, Mapping) else kind(value)
         expected.append(rule.words if rule else f"one of {', '.join(details)}")
     raise UsageError(f"{key} is {value!r:.80}; it must be {' or '.join(expected)}")
 
@@ -105,3 +124,21 @@ class Options:
     def set(self, name: str, value: Any) -> None:
         setattr(self, name, value)
         self.given[name] = value
+
+
+def checked_arguments(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
+    """Check the arguments that are flags, numbers, text or mappings, as a recipe's values are."""
+    signature = inspect.signature(function)
+    kinds = {
+        name: parameter.annotation
+        for name, parameter in signature.parameters.items()
+        if all((get_origin(kind) or kind) in (*PLAIN_RULES, Annotated) for kind in alternatives(parameter.annotation))
+    }
+
+    @wraps(function)
+    def call(*arguments: Parameters.args, **named: Parameters.kwargs) -> Returned:
+        bound = signature.bind(*arguments, **named)
+        bound.arguments |= checked({key: value for key, value in bound.arguments.items() if key in kinds}, kinds, "")
+        return function(*bound.args, **bound.kwargs)
+
+    return call

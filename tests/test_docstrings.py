@@ -16,7 +16,11 @@ from tests.release.test_stored import ARCHIVE
 EXPORTED = {name: getattr(hfselftrain, name) for name in hfselftrain.__all__}
 PUBLIC = [
     *(item for item in EXPORTED.values() if item is not commands),
-    *(item for item in vars(commands).values() if inspect.isfunction(item) and item.__module__ == commands.__name__),
+    *(
+        item
+        for item in vars(commands).values()
+        if getattr(item, "__module__", "") == commands.__name__ and item.__name__[0] != "_"
+    ),
     *(getattr(Reader, name) for name in ("answer", "rank", "answer_all", "search", "evaluate", "save_pretrained")),
     *(Generator.ask, Generator.ask_all, Generator.evaluate, SelfTrainer.train, SelfTrainer.push_to_hub, SentenceReader),
 ]

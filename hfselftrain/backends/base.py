@@ -1,6 +1,7 @@
 """What every backend offers."""
 
 import json
+import logging
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -18,6 +19,8 @@ from ..errors import UsageError
 from ..text.words import split_words
 from .batching import Feature, in_batches, on_device
 
+logger = logging.getLogger(__name__)
+
 HASHED_VECTOR_SIZE = 256
 
 
@@ -29,6 +32,7 @@ class Backend:
     is_trained = True  # as loaded: false for fresh weights or a new head
     batch_tokens = 8192  # in a batch for inference, padding included
     learning_rate_factor = 1
+    has_cut = False  # a question
 
     def prepare(self, corpus: Corpus, trainable: bool) -> None:
         """Called once, before training."""
@@ -51,6 +55,16 @@ class Backend:
         return in_batches(
             features, lengths, self.batch_tokens, lambda batch: function(on_device(collate(batch), self.model))
         )
+
+    def report_cut(self, question: str, limit: str) -> None:
+        if not self.has_cut:
+            self.has_cut = True
+            logger.warning(
+                "'%s' reads only the first %s of a question, so longer ones are cut, as is %.60r.",
+                self.source,
+                limit,
+                question,
+            )
 
     def question_vectors(self, questions: Sequence[str]) -> np.ndarray:
         """(questions, size)"""

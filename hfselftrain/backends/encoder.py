@@ -56,7 +56,7 @@ class EncoderBackend(PretrainedBackend):
         `text` is the index of a window's text, and `offsets` has each token's characters in it, or None.
         """
         encoded = self.tokenize(
-            [self.shortened(question, self.max_length // 4)] * len(texts),
+            [self.shortened_question(question, self.max_length // 4)] * len(texts),
             list(texts),
             truncation="only_second",
             max_length=self.max_length,

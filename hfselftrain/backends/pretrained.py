@@ -84,6 +84,11 @@ class PretrainedBackend(Backend):
         offsets = self.tokenize(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
         return text if len(offsets) <= tokens else text[: offsets[tokens][0]]
 
+    def shortened_question(self, question: str, tokens: int) -> str:
+        if (short := self.shortened(question, tokens)) != question:
+            self.report_cut(question, f"{tokens} tokens")
+        return short
+
     def prepare(self, corpus: Corpus, trainable: bool) -> None:
         if self.lora is None or not trainable or self.adapted is not None:
             return

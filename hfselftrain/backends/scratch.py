@@ -13,6 +13,7 @@ from ..data.splits import Corpus
 from ..distributed import processes
 from ..errors import UsageError
 from ..options import Share, checked, whole
+from ..text.words import split_words
 from .base import Backend, eval_mode, loading
 from .batching import in_batches, pad
 
@@ -49,6 +50,12 @@ class ScratchBackend(Backend, ABC):
     @abstractmethod
     def text_ids(self, text: str, unseen: dict[str, int]) -> list:
         """One entry a word. `unseen` is shared by a row's texts, so that their unknown words agree."""
+
+    def question_ids(self, question: str, unseen: dict[str, int], limit: int) -> list:
+        """The caller or the model reads no more than `limit` of them."""
+        if len(split_words(question)) > limit:
+            self.report_cut(question, f"{limit} words")
+        return self.text_ids(question, unseen)
 
     def padded(self, texts: Sequence[list]) -> Tensor:
         return pad(texts, 0)

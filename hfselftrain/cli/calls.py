@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from .. import commands
-from ..data.loading import as_list, load_examples
 from ..data.schema import iter_rows
+from ..data.sources import as_list, source_name
 from ..errors import UsageError
 from ..launch import is_main_process
 from ..recipe.loading import load_recipe
@@ -20,12 +20,12 @@ from ..reporting.summary import result_table, sample_pairs
 from ..runs.layout import Run
 
 
-def run_command(command: str, overrides: dict[str, str], **flags: Any) -> None:
+def run_command(command: str, overrides: dict[str, Any], **flags: Any) -> None:
     """`flags` holds only those that were given, so the defaults are the functions' own."""
     if command == "train":
         _train(flags.get("recipe"), overrides)
     elif command == "convert":
-        print_rows(iter_rows(load_examples(flags.pop("files"), **flags)))
+        print_rows(iter_rows(commands.convert(**flags)))
     elif command == "evaluate":
         print_rows([commands.evaluate(**flags)])
     elif command == "push":
@@ -43,12 +43,14 @@ def run_command(command: str, overrides: dict[str, str], **flags: Any) -> None:
         commands.rate_make(dict(flags.pop("systems")), **flags)
 
 
-def _train(name: str | None, overrides: dict[str, str]) -> None:
+def _train(name: str | None, overrides: dict[str, Any]) -> None:
     recipe = load_recipe(name, overrides)
     recipe.train()
     if is_main_process():
         run, files = Run(recipe.output_dir), as_list(recipe.data.unlabeled or recipe.data.train or [])
-        next_command = shlex.join([*_program(), "ask", str(run.path), *map(_short, map(str, files)), "--limit", "5"])
+        next_command = shlex.join(
+            [*_program(), "ask", str(run.path), *map(_short, map(source_name, files)), "--limit", "5"]
+        )
         advice = f"The run is in {run.path}; {run.report.name} there tells more. Try next:\n  {next_command}"
         print_text("\n\n".join(filter(None, [result_table(run), sample_pairs(run), advice])))
 
@@ -69,7 +71,13 @@ def print_text(text: str) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != "utf-8":
         sys.stdout.reconfigure(encoding="utf-8")  # what we write must be what we read, whatever the locale
     if is_main_process():
-        print(text, flush=True)
+        try:
+            print(text, flush=True)
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again as it exits
+            if isinstance(error, BrokenPipeError):
+                raise
+            raise UsageError(f"the output cannot be written: {error.strerror}") from error
 
 
 def print_rows(rows: Iterable[Mapping[str, Any]]) -> None:

@@ -24,6 +24,7 @@ SWEEP_EXAMPLES = """\
 examples:
   hfselftrain sweep wikiqa/tables --seeds=0,1,2
   CUDA_VISIBLE_DEVICES=1 hfselftrain sweep grid.yaml --shard 2/4"""
+ADDING_KEYS = [f"data.{key}" for key in ("train", "dev", "test", "unlabeled", "include", "exclude")]  # if repeated
 OWN_FLAGS = {"train": ("help",), "sweep": ("help", "shard", "only", "collect")}  # their other flags are keys
 
 
@@ -177,6 +178,7 @@ def build_parser() -> Parser:
             metavar="FILE",
             help="the text in which to find answers that have no context, or the passages to rank",
         )
+        subcommand.add_argument("--skip-bad-rows", action="store_true", help="list and count them, and go on without")
         for name, words in {"include": "read only", "exclude": "leave out"}.items():
             subcommand.add_argument(
                 f"--{name}", action="append", metavar="PATTERN", help=f"{words} a folder's files that match"
@@ -187,7 +189,7 @@ def build_parser() -> Parser:
 def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     """For `train` and `sweep`, `overrides` holds the recipe keys, written as --key=value or --key value."""
     rest = list(argv)
-    overrides: dict[str, str] = {}
+    overrides: dict[str, Any] = {}
     if own := OWN_FLAGS.get(rest[0] if rest else ""):
         words, rest = iter(argv), []
         for word in words:
@@ -197,6 +199,6 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
             key, equals, value = word[2:].partition("=")
             if not equals and (value := next(words, "--")).startswith("--"):
                 raise UsageError(f"--{key} needs a value, as in --{key}=VALUE")
-            overrides.pop(key, None)  # the last one given is applied last
-            overrides[key] = value
+            earlier = overrides.pop(key, None)  # the last one given is applied last
+            overrides[key] = [earlier, value] if key in ADDING_KEYS and earlier not in (None, "null") else value
     return build_parser().parse_args(rest, argparse.Namespace(overrides=overrides))

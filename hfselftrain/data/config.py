@@ -1,16 +1,16 @@
 """The `data` section of a recipe, and the data sets that it names."""
 
-import json
 import os
 from dataclasses import dataclass, field
 from typing import Any
 
-from datasets import Dataset
+from datasets import Dataset, DatasetDict
 
 from ..errors import UsageError, check_keys
 from ..options import Count
-from .files import read_text
+from .files import read_text, without_secrets
 from .loading import load_examples
+from .provenance import derived
 from .sheets.columns import check_columns
 from .splits import first_per_document, with_titles
 
@@ -36,6 +36,7 @@ class DataConfig:
     max_unlabeled: Count | None = None
     max_generator_test: int | None = None
     word_vectors: str | None = None
+    skip_bad_rows: bool = False
 
     def __post_init__(self) -> None:
         check_columns(self.columns)
@@ -51,15 +52,12 @@ class DataConfig:
                 continue
             include, exclude = (self.include, self.exclude) if part == "unlabeled" else ([], [])
             try:
-                dataset = load_examples(source, split, columns=self.columns, include=include, exclude=exclude)
-                parts[part] = self._narrowed(part, dataset)
+                options = {"include": include, "exclude": exclude, "skip_bad_rows": self.skip_bad_rows}
+                dataset = load_examples(source, split, columns=self.columns, **options)  # type: ignore[arg-type]
+                parts[part] = derived(self._narrowed(part, dataset), dataset)
             except UsageError as error:
                 raise UsageError(f"data.{part}: {error}") from error
         return parts
-
-    def settings(self) -> dict[str, Any]:
-        """The section of a resolved recipe."""
-        return json.loads(json.dumps(vars(self), default=os.fspath))
 
     def _narrowed(self, part: str, dataset: Dataset) -> Dataset:
         if path := self.titles.get(part):
@@ -69,3 +67,14 @@ class DataConfig:
         if part == "unlabeled" and self.max_per_document:
             dataset = first_per_document(dataset, self.max_per_document)
         return dataset
+
+
+def recorded(value: Any) -> Any:
+    """As a run's files may hold it: with no password, and with null for data that was in memory."""
+    if isinstance(value, dict) and not isinstance(value, DatasetDict):
+        return {key: recorded(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(recorded, value)) if all(isinstance(item, str | os.PathLike) for item in value) else None
+    if isinstance(value, str | os.PathLike):
+        return without_secrets(os.fspath(value))
+    return value if isinstance(value, int | float) else None

@@ -4,12 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from ..text.sentences import Span
-from .schema import Example, digest, join_candidates, make_example, normalise, with_answers
+from .schema import Example, digest, join_candidates, make_example, normalise, text_key, with_answers
 
 
 def passage_key(text: str) -> str:
-    """The same for copies that differ only in case, spacing or punctuation."""
-    return digest(normalise(text) or text)
+    """The same for copies that differ only in case, spacing or punctuation.
+
+    The first release left symbols out of it. Its key stays as the first part, which orders a corpus and stands in
+    stored predictions.
+    """
+    plain, whole = normalise(text), text_key(text)
+    return digest(plain or text) + (f"-{digest(whole)[:8]}" if whole != plain else "")
 
 
 def positive_texts(row: Example) -> list[str]:
@@ -37,7 +42,7 @@ def answers_by_question(rows: Iterable[Example]) -> dict[str, set[str]]:
     """For each normalised question, the keys of all passages that any row gives as its answer."""
     keys: dict[str, set[str]] = defaultdict(set)
     for row in rows:
-        keys[normalise(row["question"])].update(map(passage_key, positive_texts(row)))
+        keys[text_key(row["question"])].update(map(passage_key, positive_texts(row)))
     return dict(keys)
 
 

@@ -1,15 +1,22 @@
 """Questions that came without a context: finding their short answers in the documents."""
 
 import logging
+import re
+from collections import defaultdict
+from functools import cached_property
+from itertools import islice
+from pathlib import PurePosixPath
 
 import numpy as np
 from datasets import Dataset
 
 from ..errors import UsageError
-from ..text.bm25 import BM25, terms
-from ..text.offsets import occurrences
+from ..text.bm25 import BM25, TERM, terms
+from ..text.offsets import folded, occurrences
 from ..text.sentences import Span
-from .schema import Example, candidate_spans, iter_rows, make_example, normalise, to_dataset
+from .provenance import derived, provenance
+from .records import report_bad_rows
+from .schema import Example, candidate_spans, iter_rows, make_example, names_of, normalise, to_dataset
 from .splits import column, distinct_passages, draw_over_passages
 
 logger = logging.getLogger(__name__)
@@ -35,31 +42,56 @@ def ground(questions: Dataset, documents: Dataset | None) -> Dataset:
     if documents is None:
         place = next(filter(None, column(questions, "unplaced")))
         raise UsageError(f"{place}: there is no context, so give the text as data.unlabeled or --documents")
-    passages = list(iter_rows(distinct_passages(documents)))
-    keys = [normalise(passage["context"]) for passage in passages]
-    index = BM25([f"{passage['title']} {passage['context']}" for passage in passages])
-    rows, missing, several = [], [], 0
+    finder, rows, faults, several = _Finder(list(iter_rows(distinct_passages(documents)))), [], [], 0
     for row in iter_rows(questions):
         if not (place := row.pop("unplaced")):
             rows.append(row)
             continue
-        scores, wanted = index.scores(row["question"]), list(map(normalise, row["answers"]["text"]))
-        likely = (at for at in np.argsort(-scores, kind="stable") if any(answer in keys[at] for answer in wanted))
-        holders = ((at, placed) for at in likely if (placed := _placed(row, passages[at])))
-        best, other = next(holders, None), next(holders, None)
-        if best is None:
-            missing.append(f"{place}: the answer {row['context']!r:.80} is in none of the documents")
-        elif other is not None and not scores[best[0]]:
-            missing.append(f"{place}: {row['context']!r:.80} is in several passages, and none is like the question")
+        found, is_like = finder.holders(row)
+        if not found:
+            faults.append(f"{place}: the answer {row['context']!r:.80} is in none of the documents as it is written")
+        elif not is_like:
+            faults.append(f"{place}: {row['context']!r:.80} is in several passages, and none is like the question")
         else:
-            rows.append(best[1])
-            several += other is not None
-    if missing:
-        more = f" ({len(missing) - 1} more rows have such a fault)" * (len(missing) > 1)
-        raise UsageError(f"{missing[0]}; copy the answer from the text, or add a context column{more}")
+            rows.append(found[0])
+            several += len(found) > 1
+    report_bad_rows(faults, provenance(questions).skip_bad_rows)
     if several:
         logger.warning("Answers found in several passages, placed in the one most like the question: %d", several)
-    return to_dataset(rows)
+    return derived(to_dataset(rows), questions, skipped_rows=len(faults))
+
+
+class _Finder:
+    def __init__(self, passages: list[Example]) -> None:
+        self.passages = passages
+        self.index = BM25([f"{passage['title']} {passage['context']}" for passage in passages])
+        self.postings: dict[str, list[int]] = defaultdict(list)
+        for place, passage in enumerate(passages):
+            for word in set(TERM.findall(passage["context"].casefold())):
+                self.postings[word].append(place)
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return [folded(passage["context"]) for passage in self.passages]
+
+    def holders(self, row: Example) -> tuple[list[Example], bool]:
+        """The row in the one or two likeliest passages that hold its answer, and whether the first stands out."""
+        texts = row["answers"]["text"]
+        words = (TERM.findall(text.casefold()) for text in texts)
+        rarest = (min((self.postings.get(word, []) for word in own), key=len, default=[]) for own in words)
+        found, is_like = self._among(row, {place for places in rarest for place in places})
+        if found:
+            return found, is_like
+        wanted = list(map(folded, texts))  # its words may be spelled otherwise, so all passages are read
+        return self._among(row, {place for place, key in enumerate(self.keys) if any(part in key for part in wanted)})
+
+    def _among(self, row: Example, places: set[int]) -> tuple[list[Example], bool]:
+        order = np.array(sorted(places), dtype=int)
+        scores = self.index.scores(row["question"])[order] if len(order) > 1 else np.ones(len(order))
+        ranked = np.argsort(-scores, kind="stable")
+        holders = ((scores[at], placed) for at in ranked if (placed := _placed(row, self.passages[order[at]])))
+        found = list(islice(holders, 2))
+        return [placed for _, placed in found], len(found) < 2 or found[0][0] > 0
 
 
 def _placed(row: Example, passage: Example) -> Example | None:
@@ -72,9 +104,18 @@ def _placed(row: Example, passage: Example) -> Example | None:
 
     found = (occurrences(text, context, Span(0, len(context))) for text in row["answers"]["text"])
     answers = [max(spans, key=likeness) for spans in found if spans]
-    names = {"id": row["id"], "title": passage["title"], "document": passage["document"]}
+    names = {"id": row["id"], **names_of(passage)}
     return (
         make_example(context, row["question"], answers, **names, candidates=sentences, pooled=False)
         if answers
         else None
     )
+
+
+def refuse_paths_as_answers(questions: Dataset, documents: Dataset | None) -> None:
+    """Learned as text, a file's name would teach nothing."""
+    names = set() if documents is None else {PurePosixPath(name).name for name in column(documents, "document")}
+    answers = [text for answers in column(questions, "answers") for text in answers["text"]]
+    paths = [text for text in answers if re.fullmatch(r"https?://\S+", text) or re.split(r"[/\\]", text)[-1] in names]
+    if len(paths) > len(answers) / 2:
+        raise UsageError(f"most answers are paths or links, such as {paths[0]!r:.80}; give the text that answers")

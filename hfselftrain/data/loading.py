@@ -1,61 +1,59 @@
 """Any supported input to one data set of examples."""
 
-import dataclasses
+import gc
 import logging
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import TypeAlias
+from typing import Any
 
 from datasets import Dataset
 
 from ..errors import UsageError
+from ..options import checked
 from ..text.sentences import Span
-from .documents import markup, pdf, text
-from .files import file_suffix, is_url, read_json
+from .edits import is_sound
 from .folders import Selection
-from .formats.ranking import read_trecqa_xml
 from .grounding import ground
-from .hub import read_hub
-from .layouts import header_fit, read_records
-from .records import Origin, Record, UnknownLayout
+from .provenance import FIRST_RELEASE, KNOWN, Provenance, provenance
+from .records import Origin, report_bad_rows
 from .schema import FEATURES, Example, answer_spans, digest, iter_rows, pair_key, to_dataset, with_answers
 from .sheets.columns import check_columns
-from .sheets.tables import read_delimited, read_parquet, read_workbook
+from .sources import Source, as_list, read_source, source_name
+from .splits import column, count_generated
 
 logger = logging.getLogger(__name__)
 
-Source: TypeAlias = str | os.PathLike[str] | Dataset
+
+ARGUMENTS = {"include": list[str], "exclude": list[str], "columns": dict | None, "split": str, "skip_bad_rows": bool}
 
 
-def _table(read: Callable[..., Iterator[Record]], **options: str) -> Callable[[str, Origin], Iterator[Example]]:
-    return lambda path, origin: read_records(read(path, origin, partial(header_fit, origin=origin), **options), origin)
+@contextmanager
+def _collecting_only_new_objects() -> Iterator[None]:
+    """Reading sets off full collections, and with torch imported each would take a second."""
+    is_ours = not gc.get_freeze_count()
+    if is_ours:
+        gc.freeze()
+    try:
+        yield
+    finally:
+        if is_ours:
+            gc.unfreeze()
 
 
-FILE_READERS: dict[str, Callable[[str, Origin], Iterator[Example]]] = {
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), lambda path, origin: read_records(read_json(path), origin)),
-    ".csv": _table(read_delimited, delimiters=",;\t|"),
-    ".tsv": _table(read_delimited, delimiters="\t,;|"),
-    ".xlsx": _table(read_workbook),
-    ".parquet": lambda path, origin: read_records(read_parquet(path), origin),
-    ".xml": read_trecqa_xml,
-    ".txt": text.read_file,
-    **dict.fromkeys((".md", ".markdown"), markup.read_markdown),
-    **dict.fromkeys((".html", ".htm"), markup.read_html),
-    ".pdf": pdf.read,
-}
-
-
+@_collecting_only_new_objects()
 def load_examples(
-    source: Source | Sequence[Source],
+    source: Source,
     split: str = "train",
     *,
     columns: Mapping[str, str] | None = None,
-    documents: Source | Sequence[Source] | None = None,
+    documents: Source | None = None,
     include: Sequence[str] = (),
     exclude: Sequence[str] = (),
+    skip_bad_rows: bool = False,
 ) -> Dataset:
     """Read labelled questions or plain text into the example format.
 
@@ -63,12 +61,14 @@ def load_examples(
 
     Args:
         source: A file (plain or compressed), a URL, a folder, a Hub data set written as
-            `NAMESPACE/NAME[:CONFIG][:SPLIT]`, a `Dataset` in a known layout, or a list of these.
-        split: For a Hub data set whose name gives none.
+            `NAMESPACE/NAME[:CONFIG][:SPLIT]`, a `Dataset`, `DatasetDict` or `DataFrame`, a list of rows as
+            dictionaries, or any iterable of these.
+        split: For a `DatasetDict`, and a Hub data set whose name gives none.
         columns: A table's own names, as in `{"question": "Frage"}`.
         documents: The text in which to find answers that have no context.
         include: Patterns, as in .gitignore, for the files of a folder that are read.
         exclude: Patterns for those that are not.
+        skip_bad_rows: Log and count bad rows, where they would be refused.
 
     Returns:
         One row for each question, or for each passage that has none.
@@ -77,64 +77,54 @@ def load_examples(
         >>> load_examples("docs/", include=["*.md"])[0]["document"]
         'yard.md'
     """
-    if documents is not None:
-        return ground(
-            load_examples(source, split, columns=columns),
-            load_examples(documents, columns=columns, include=include, exclude=exclude),
-        )
-    if isinstance(source, Dataset) and all(source.features.get(name) == kind for name, kind in FEATURES.items()):
-        return source
-    check_columns(columns or {})
+    patterns = {"include": include, "exclude": exclude}
+    patterns = {key: [value] if isinstance(value, str) else value for key, value in patterns.items()}
+    checked({**patterns, "columns": columns, "split": split, "skip_bad_rows": skip_bad_rows}, ARGUMENTS, "")
+    options: dict[str, Any] = {**patterns, "columns": columns, "skip_bad_rows": skip_bad_rows}
     sources = as_list(source)
-    name = ", ".join("the data set" if isinstance(item, Dataset) else str(item) for item in sources)
-    origin = Origin("", columns=columns or {})
-    selection = Selection(*([patterns] if isinstance(patterns, str) else patterns for patterns in (include, exclude)))
-    dataset = _merged((row for item in sources for row in _read_source(item, split, origin, selection)), origin.notes)
+    if documents is not None:
+        documents = as_list(documents)
+        dataset = load_examples(sources, split, columns=columns, skip_bad_rows=skip_bad_rows)
+        grounded = ground(dataset, load_examples(documents, **options))
+        KNOWN[grounded] = replace(
+            provenance(grounded), read_again=partial(load_examples, sources, split, documents=documents, **options)
+        )
+        return grounded
+    if len(sources) == 1 and isinstance(given := sources[0], Dataset):
+        if FIRST_RELEASE.get() and (read_again := provenance(given).read_again):
+            return read_again()
+        if _are_examples(given):
+            return given
+    check_columns(columns or {})
+    name = ", ".join(map(source_name, sources))
+    origin, selection = Origin("", columns=columns or {}, first_release=FIRST_RELEASE.get()), Selection(**patterns)
+    dataset = _merged((row for item in sources for row in read_source(item, split, origin, selection)), origin)
+    for fault in origin.bad_files:
+        logger.warning("Skipped a file: %s", fault)
+    report_bad_rows(origin.bad_rows, skip_bad_rows)
     for note, count in (+origin.notes).items():
         logger.warning("%s: %s: %d", name, note, count)
     if not len(dataset):
-        raise UsageError(f"{name or 'the list of sources'} holds no questions and no text")
+        raise UsageError(f"{name or 'the list of sources'} holds no questions and no text that can be read")
+    is_stored = all(isinstance(item, str | os.PathLike) for item in sources)
+    again = partial(load_examples, sources, split, **options) if is_stored and not origin.first_release else None
+    KNOWN[dataset] = Provenance(len(origin.bad_files), len(origin.bad_rows), skip_bad_rows, again)
     return dataset
 
 
-def _read_source(source: Source, split: str, origin: Origin, selection: Selection) -> Iterator[Example]:
-    if isinstance(source, Dataset):
-        rows = enumerate(iter_rows(source.with_format(None)), 1)
-        return read_records((Record(row, f"row {number}") for number, row in rows), origin)
-    location = os.fspath(source)
-    if not location:
-        raise UsageError("a data path is empty")
-    if is_url(location):
-        return _read_file(location, dataclasses.replace(origin, name=location))
-    path = Path(location).expanduser()
-    if path.is_dir():
-        return _read_folder(path, origin, selection)
-    if path.exists():
-        return _read_file(str(path), dataclasses.replace(origin, name=path.name))
-    if file_suffix(location) in FILE_READERS:
-        raise UsageError(f"{location}: no such file")
-    return read_records(read_hub(location, split), dataclasses.replace(origin, name=location))
+def _are_examples(dataset: Dataset) -> bool:
+    """Whether it is in the example format as it stands. One that a user has edited is checked again."""
+    if dataset.format["type"] is not None or any(dataset.features.get(name) != kind for name, kind in FEATURES.items()):
+        return False
+    return dataset in KNOWN or (
+        all(map(is_sound, iter_rows(dataset))) and len(set(column(dataset, "id"))) == len(dataset)
+    )
 
 
-def _read_folder(folder: Path, origin: Origin, selection: Selection) -> Iterator[Example]:
-    for path in selection.files(folder, FILE_READERS, origin.notes):
-        name = path.relative_to(folder).as_posix()
-        try:
-            yield from _read_file(str(path), dataclasses.replace(origin, name=name))
-        except UnknownLayout:
-            origin.notes[f"{name} holds no questions or text in a known layout, skipped"] += 1
-
-
-def _read_file(path: str, origin: Origin) -> Iterator[Example]:
-    reader = FILE_READERS.get(file_suffix(path))
-    if reader is None:
-        raise UsageError(f"{path}: this format is not read; use {', '.join(FILE_READERS)}, plain or compressed")
-    return reader(path, origin)
-
-
-def _merged(rows: Iterable[Example], notes: Counter[str]) -> Dataset:
+def _merged(rows: Iterable[Example], origin: Origin) -> Dataset:
     """A question that is asked twice about a passage is one, with both rows' answers, unless the file gives it ids."""
-    ids: dict[tuple[str, str], str] = {}
+    notes, ids = origin.notes, dict[tuple[str, str], str]()
+    homes: dict[str, dict[str, None]] = defaultdict(dict)  # the documents that repeat a passage, by its id
     later: dict[str, list[Span]] = defaultdict(list)  # the answers of repeats, by the first row's id
 
     def firsts() -> Iterator[Example]:
@@ -150,13 +140,19 @@ def _merged(rows: Iterable[Example], notes: Counter[str]) -> Dataset:
 
     def whole(row: Example) -> Example:
         more = later.get(row["id"])
+        if others := [name for name in homes.get(row["id"], ()) if name != row["document"]]:
+            row["also_in"] = list(dict.fromkeys([*(row.get("also_in") or ()), *others]))
         return with_answers(row, list(dict.fromkeys(answer_spans(row) + more))) if more else row
 
-    dataset = to_dataset(_with_unique_ids(firsts(), notes))
-    return to_dataset(map(whole, iter_rows(dataset))) if later else dataset
+    dataset = to_dataset(_with_unique_ids(firsts(), notes, homes))
+    if origin.first_release:
+        homes.clear()
+    return to_dataset(map(whole, iter_rows(dataset))) if later or homes else dataset
 
 
-def _with_unique_ids(rows: Iterable[Example], notes: Counter[str]) -> Iterator[Example]:
+def _with_unique_ids(
+    rows: Iterable[Example], notes: Counter[str], homes: Mapping[str, dict[str, None]]
+) -> Iterator[Example]:
     taken: set[str] = set()
     repeats: Counter[str] = Counter()
     for row in rows:
@@ -164,6 +160,7 @@ def _with_unique_ids(rows: Iterable[Example], notes: Counter[str]) -> Iterator[E
         if given in taken:
             if given == row["passage_id"]:
                 notes["repeated passages, kept once"] += 1
+                homes[given].update(dict.fromkeys([row["document"], *(row.get("also_in") or ())]))
                 continue
             notes["repeated ids, made unique with a suffix such as #2"] += 1
         while row["id"] in taken:
@@ -173,5 +170,11 @@ def _with_unique_ids(rows: Iterable[Example], notes: Counter[str]) -> Iterator[E
         yield row
 
 
-def as_list(source: Source | Sequence[Source]) -> list[Source]:
-    return [source] if isinstance(source, str | os.PathLike | Dataset) else list(source)
+def load_labels(source: Source) -> Dataset:
+    """Examples to score a model on."""
+    examples = load_examples(source, split="test")
+    if generated := count_generated(examples):
+        logger.warning(
+            "%d of these questions are generated. They flatter the models that asked and answered them.", generated
+        )
+    return examples

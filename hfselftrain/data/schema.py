@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 import pyarrow
+import regex
 from datasets import Dataset, Features, List, Value
 
 from ..text.sentences import Span, split_sentences
@@ -29,6 +30,7 @@ FEATURES = Features(
     question=TEXT,
     answers={"text": List(TEXT), "answer_start": List(OFFSET)},
 )
+MEANINGFUL_RUN = regex.compile(r"[\w\p{Sm}\p{Sc}\p{So}#%]+|(?<=\d)[.,:/-](?=\d)|(?<!\w)-(?=\d)")
 SYNTHETIC_COLUMNS = ("round", "source", "scores")
 TEACHER_ANSWERS = {"start": List(OFFSET), "end": List(OFFSET), "probability": List(Value("float64"))}
 
@@ -38,8 +40,13 @@ def digest(*parts: str) -> str:
 
 
 def normalise(text: str) -> str:
-    """A key under which texts that differ only in case, spacing or punctuation are equal."""
+    """The letters and digits alone, for finding copies of a text."""
     return "".join(re.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold()))
+
+
+def text_key(text: str) -> str:
+    """Like `normalise`, but C++ is not C#, nor 1.5 15: symbols, vowel signs and a number's punctuation count."""
+    return "".join(MEANINGFUL_RUN.findall(unicodedata.normalize("NFKC", text).casefold()))
 
 
 def make_example(
@@ -52,6 +59,7 @@ def make_example(
     document: str = "",
     candidates: Sequence[Span] | None = None,
     pooled: bool = False,
+    also_in: Sequence[str] | None = None,
 ) -> Example:
     """One row. Candidates default to the sentences; `pooled` marks ones gathered from unrelated texts."""
     passage_id = digest(context)
@@ -67,7 +75,12 @@ def make_example(
         "pooled": pooled,
         "question": question,
     }
-    return with_answers(row, answers)
+    return with_answers(row | ({"also_in": list(also_in)} if also_in else {}), answers)
+
+
+def names_of(row: Example) -> dict[str, Any]:
+    """What says where its passage is from, as `make_example` takes it."""
+    return {key: row.get(key) for key in ("title", "document", "also_in")}
 
 
 def join_candidates(texts: Iterable[str], separator: str) -> tuple[str, list[Span]]:
@@ -118,7 +131,7 @@ def answer_sentences(row: Example) -> list[Span]:
 
 def pair_key(row: Example) -> tuple[str, str]:
     """Rows with the same key ask the same thing about the same passage."""
-    return row["passage_id"], normalise(row["question"])
+    return row["passage_id"], text_key(row["question"])
 
 
 def to_dataset(rows: Iterable[Example]) -> Dataset:
@@ -138,6 +151,8 @@ def _table(rows: Sequence[Example]) -> pyarrow.Table:
         features.update(teacher_answers=TEACHER_ANSWERS)
     if any(row.get("unplaced") for row in rows):
         features.update(unplaced=TEXT)
+    if any(row.get("also_in") for row in rows):
+        features.update(also_in=List(TEXT))
     return pyarrow.Table.from_pylist(rows, features.arrow_schema.remove_metadata())
 
 

@@ -14,7 +14,17 @@ from scipy.sparse.csgraph import connected_components
 
 from ..errors import UsageError
 from .documents.passages import MAX_PASSAGE_CHARACTERS, Passage, cut
-from .schema import FEATURES, Example, candidate_spans, iter_rows, make_example, normalise, to_dataset
+from .schema import (
+    FEATURES,
+    Example,
+    candidate_spans,
+    iter_rows,
+    make_example,
+    names_of,
+    normalise,
+    text_key,
+    to_dataset,
+)
 from .vectors import WordVectors
 
 logger = logging.getLogger(__name__)
@@ -133,7 +143,11 @@ def first_passages(dataset: Dataset, limit: int | None) -> Dataset:
 def distinct_passages(dataset: Dataset) -> Dataset:
     """Each passage once, without its questions and answers."""
     ids = column(dataset, "id")
-    if dataset.column_names == list(FEATURES) and ids == column(dataset, "passage_id") and len(set(ids)) == len(ids):
+    if (
+        set(dataset.column_names) <= {*FEATURES, "also_in"}
+        and ids == column(dataset, "passage_id")
+        and len(set(ids)) == len(ids)
+    ):
         return dataset
     return to_dataset(_distinct(iter_rows(dataset)))
 
@@ -143,8 +157,7 @@ def _distinct(rows: Iterable[Example]) -> Iterator[Example]:
     for row in rows:
         if row["passage_id"] not in seen:
             seen.add(row["passage_id"])
-            kept = {key: row[key] for key in ("title", "document", "pooled")}
-            yield make_example(row["context"], candidates=candidate_spans(row), **kept)
+            yield make_example(row["context"], candidates=candidate_spans(row), pooled=row["pooled"], **names_of(row))
 
 
 def cut_long_passages(pool: Dataset, limit: int = MAX_PASSAGE_CHARACTERS) -> Dataset:
@@ -154,7 +167,7 @@ def cut_long_passages(pool: Dataset, limit: int = MAX_PASSAGE_CHARACTERS) -> Dat
         if row["pooled"] or len(row["context"]) <= limit:
             return [row]
         return [
-            make_example(text, title=row["title"], document=row["document"], candidates=sentences)
+            make_example(text, **names_of(row), candidates=sentences)
             for text, sentences, _ in cut(Passage(row["context"], candidate_spans(row)), limit)
         ]
 
@@ -214,3 +227,20 @@ def first_per_document(dataset: Dataset, limit: int) -> Dataset:
 def subsample(items: Sequence[Item], size: int | None, seed: int) -> list[Item]:
     """At most `size` of the items; None takes all."""
     return list(items) if size is None or size >= len(items) else random.Random(seed).sample(items, size)
+
+
+def count_generated(dataset: Dataset) -> int:
+    return sum(map(bool, column(dataset, "source"))) if "source" in dataset.column_names else 0
+
+
+def count_overlap(held_out: Dataset, others: Iterable[Dataset], by_passage: bool) -> int:
+    """How many of its questions the others have too: about the same passage or, without `by_passage`, about any."""
+    asked = set(map(text_key, column(held_out, "question")))
+
+    def keys(dataset: Dataset) -> Iterator[tuple[str, str]]:
+        for row in iter_rows(dataset):
+            if (question := text_key(row["question"])) in asked:
+                yield question, normalise(row["context"]) * by_passage
+
+    seen = {key for other in others for key in keys(other)}
+    return sum(key in seen for key in keys(held_out))

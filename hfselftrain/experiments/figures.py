@@ -72,7 +72,7 @@ def _by_round(results: Sequence[Result]) -> Curves:
             control = [own[0], *(entry["dev"] for entry in run.own[CONTROL]["rounds"])] if CONTROL in run.own else []
             for is_control, rounds in ((False, own), (True, control)):
                 for round, scores in enumerate(rounds):
-                    curves[result.cell.name, is_control][str(round)].append(scores[result.metric])
+                    curves[result.cell.name, is_control][str(round)] += [scores[result.metric]] if scores else []
     return curves
 
 

@@ -12,11 +12,12 @@ from typing import Any
 
 from scipy import stats
 
-from ..data.files import file_suffix, read_json
+from ..data.files import File, file_suffix, read_json
 from ..data.loading import load_examples
-from ..data.records import Origin, Record
+from ..data.records import Origin, Record, report_bad_rows
 from ..data.schema import answer_sentences, iter_rows
-from ..data.sheets.tables import read_delimited, read_workbook
+from ..data.sheets.delimited import read_delimited
+from ..data.sheets.workbook import read_workbook
 from ..errors import UsageError
 from .tables import write_csv
 
@@ -110,8 +111,8 @@ def _read_sheet(path: str, known: Collection[str]) -> Ratings:
         return int({"id", *CRITERIA} <= {name.lower() for name in names})
 
     origin, seen, ratings = Origin(path), set(), {}
-    is_workbook = file_suffix(path) == ".xlsx"
-    for raw in read_workbook(path, origin, fit) if is_workbook else read_delimited(path, origin, fit, ",;\t"):
+    file, is_workbook = File.at(path), file_suffix(path) == ".xlsx"
+    for raw in read_workbook(file, origin, fit) if is_workbook else read_delimited(file, origin, fit, ",;\t"):
         if not fit(raw.fields):
             raise raw.error(f"a sheet needs the columns id, {' and '.join(CRITERIA)}")
         row = Record({name.lower(): cell for name, cell in raw.fields.items()}, raw.place)
@@ -123,6 +124,7 @@ def _read_sheet(path: str, known: Collection[str]) -> Ratings:
             if not (text.replace(".", "", 1).isdecimal() and 1 <= float(text) <= 5):
                 raise row.error(f"{criterion} is {row.name(criterion)!r}; it must be a number from 1 to 5, or empty")
             ratings[id, criterion] = float(text)
+    report_bad_rows(origin.bad_rows)
     if not ratings:
         raise UsageError(f"{path} holds no rating")
     return ratings

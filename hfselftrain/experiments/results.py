@@ -91,7 +91,11 @@ def collect(sweep: Sweep) -> list[Result]:
         finished = {seed: run.read_metrics() for seed, run in folders.items() if run.is_finished}
         for role in cell.roles:
             results.append(
-                Result(cell, role, {seed: RoleRun(folders[seed], role, finished[seed]) for seed in finished})
+                Result(
+                    cell,
+                    role,
+                    {seed: run for seed in finished if (run := RoleRun(folders[seed], role, finished[seed])).scores()},
+                )
             )
     references = [result for result in results if result.cell.arm == sweep.reference]
     for result in results:

@@ -12,7 +12,7 @@ from datasets import Dataset
 
 from ..backends.batching import Item
 from ..data.documents.passages import split_passages
-from ..data.loading import Source, load_examples
+from ..data.loading import load_examples, load_labels
 from ..data.schema import (
     FEATURES,
     SPAN,
@@ -21,14 +21,17 @@ from ..data.schema import (
     iter_rows,
     make_example,
     normalise,
+    text_key,
     to_dataset,
     with_answers,
 )
+from ..data.sources import Source
 from ..data.splits import column, distinct_passages
 from ..distributed import sharded_map
 from ..errors import UsageError
 from ..metrics.base import Evaluation
 from ..metrics.questions import asked_answers, asked_sentences, score_questions
+from ..options import Seed, checked_arguments
 from ..roles.base import Role
 from ..seeds import derive_seed
 from ..tasks import SENTENCE, TASKS
@@ -119,7 +122,8 @@ class Generator(Role):
         pairs = sharded_map(dataset, draft_chunk, {**FEATURES, "source": SPAN}, description="Asking", seed=seed)
         return [{**pair, "round": 0, "scores": {}} for pair in iter_rows(pairs)]
 
-    def ask(self, text: str, limit: int | None = None, seed: int = 0) -> list[Example]:
+    @checked_arguments
+    def ask(self, text: str, limit: int | None = None, seed: Seed = 0) -> list[Example]:
         """Ask about one text.
 
         Args:
@@ -139,11 +143,12 @@ class Generator(Role):
         rows = [make_example(part, title=heading, candidates=spans) for part, spans, heading in split_passages(text)]
         return list(self.ask_all(to_dataset(rows), limit, seed))
 
+    @checked_arguments
     def ask_all(
         self,
-        examples: Source | Sequence[Source],
+        examples: Source,
         limit: int | None = None,
-        seed: int = 0,
+        seed: Seed = 0,
         *,
         standalone: bool = False,
         check: Callable[[list[Example]], Sequence[bool]] | None = None,
@@ -164,8 +169,6 @@ class Generator(Role):
             >>> len(list(load_generator("direct-in").ask_all("docs/", limit=3)))
             3
         """
-        if limit is not None and limit < 1:
-            raise UsageError(f"the limit is {limit}; it must be at least 1")
         passages, given = distinct_passages(load_examples(examples)), 0
         seen: dict[str, set[str]] = {}  # questions, by passage
         dropped: Counter[str] = Counter()
@@ -179,7 +182,7 @@ class Generator(Role):
                     seen = dict(list(seen.items())[-1:])
                 pairs = self.generate(block, count, derive_seed(seed, count, start))
                 for pair, fault in zip(pairs, self._faults(pairs, standalone, check), strict=True):
-                    asked, question = seen.setdefault(pair["passage_id"], set()), normalise(pair["question"])
+                    asked, question = seen.setdefault(pair["passage_id"], set()), text_key(pair["question"])
                     if fault := fault or (question in asked and "repeated"):
                         dropped[fault] += 1
                     elif given != limit:
@@ -233,7 +236,7 @@ class Generator(Role):
             >>> "bleu4" in load_generator("direct-in").evaluate("questions.csv")
             True
         """
-        return self.evaluation(load_examples(examples, split="test")).metrics
+        return self.evaluation(load_labels(examples)).metrics
 
     def evaluation(self, dataset: Dataset, *, quick: bool = False, documents: Any = None) -> Evaluation:
         if not any(column(dataset, "question")):

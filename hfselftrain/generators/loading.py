@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import UsageError
+from ..options import checked_arguments
 from ..roles.loading import WRITING_HEADS, find_model
 from ..tasks import SENTENCE, SPAN_TASK, find_task
 from .answer_aware import AnswerAwareGenerator
@@ -27,6 +28,7 @@ GENERATORS: dict[str, type[Generator]] = {
 }
 
 
+@checked_arguments
 def load_generator(
     model: str | os.PathLike[str],
     task: str | None = None,

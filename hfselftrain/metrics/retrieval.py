@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..data.corpus import answers_by_question
-from ..data.schema import Example, normalise
+from ..data.schema import Example, text_key
 from ..errors import UsageError
 from .base import Evaluation, mean_of_counts, sum_by_passage
 
@@ -16,8 +16,10 @@ DEPTHS = (1, 5, 10)
 def score_retrieval(rows: Sequence[Example], rankings: Sequence[Mapping[str, Any]]) -> Evaluation:
     """Each ranking has `passage_keys` and their `candidate_scores`. A question that several rows ask counts once."""
     correct, values, passages = answers_by_question(rows), [], []
+    if not any("-" in key for ranking in rankings for key in ranking["passage_keys"]):  # as in the first release
+        correct = {question: {key.partition("-")[0] for key in keys} for question, keys in correct.items()}
     for row, ranking in zip(rows, rankings, strict=True):
-        if keys := correct.pop(normalise(row["question"]), None):
+        if keys := correct.pop(text_key(row["question"]), None):
             is_correct = np.array([key in keys for key in ranking["passage_keys"]])
             values.append(_of_question(np.array(ranking["candidate_scores"]), is_correct, len(keys)))
             passages.append(row["passage_id"])

@@ -2,13 +2,16 @@
 
 import re
 import string
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
+import regex
 from datasets import Features, List, Value
 
 from .base import MeanMetric
 
+UNSPACED_LETTER = regex.compile(r"([\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]\p{M}*)")
 NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
@@ -28,6 +31,15 @@ def word_f1(prediction: str, references: Sequence[str]) -> float:
     words = Counter(answer_words(prediction))
     golds = map(Counter, _gold_words(references))
     return max(2 * (words & gold).total() / (words + gold).total() if words or gold else 1.0 for gold in golds)
+
+
+def unicode_f1(prediction: str, references: Sequence[str]) -> float:
+    """F1 for any script: all punctuation goes, and where no space separates words, each letter is one."""
+
+    def spaced(text: str) -> str:
+        return UNSPACED_LETTER.sub(r" \1 ", regex.sub(r"\p{P}", "", unicodedata.normalize("NFKC", text)))
+
+    return word_f1(spaced(prediction), list(map(spaced, references)))
 
 
 def answered_rightly(prediction: str, references: Sequence[str]) -> float:

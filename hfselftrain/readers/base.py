@@ -1,7 +1,7 @@
 """What every reader offers."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
@@ -10,13 +10,14 @@ import numpy as np
 from datasets import Dataset, List, Value
 from scipy.special import softmax
 
-from ..data.loading import Source, load_examples
+from ..data.loading import load_examples, load_labels
 from ..data.schema import OFFSET, TEXT, Example, answer_spans, iter_rows, join_candidates, make_example, to_dataset
+from ..data.sources import Source
 from ..data.splits import column, select_where
 from ..distributed import sharded_map
 from ..errors import UsageError
 from ..metrics.base import Evaluation
-from ..options import Options
+from ..options import Options, checked_arguments
 from ..retrieval.cache import open_index
 from ..retrieval.index import Index
 from ..retrieval.negatives import add_negatives
@@ -25,7 +26,7 @@ from ..roles.base import Role
 from ..tasks import TASKS
 from ..text.sentences import Span
 
-Documents: TypeAlias = Source | Sequence[Source] | Index
+Documents: TypeAlias = Source | Index
 
 ANSWER_FEATURES = {
     "id": TEXT,
@@ -95,6 +96,9 @@ class Reader(Role):
         """The task's metrics for the output of `answer_all`, under a question filter."""
         return TASKS[self.task].score(rows, answers, questions)
 
+    def ignore_own_abstention(self) -> None:
+        """Answer every question, unless a threshold was set or calibrated. A run asks this of its teacher."""
+
     def question_vectors(self, questions: Sequence[str]) -> np.ndarray:
         """(questions, size): the oracle measures diversity by their angles."""
         return self.backend.question_vectors(questions)
@@ -105,6 +109,7 @@ class Reader(Role):
         context, spans = join_candidates(passages, "\n")
         return self.read([make_example(context, question, candidates=spans, pooled=True)])[0].candidate_scores
 
+    @checked_arguments
     def answer(self, question: str, text: str) -> dict[str, Any]:
         """Answer one question from one text.
 
@@ -125,6 +130,7 @@ class Reader(Role):
         found = _answer_row(row, self.read([row])[0])
         return {key: found[key] for key in ("answer", "start", "end", "score")}
 
+    @checked_arguments
     def rank(self, question: str, passages: Sequence[str]) -> list[dict[str, Any]]:
         """Order passages by how well they answer a question.
 
@@ -139,14 +145,14 @@ class Reader(Role):
             >>> load_reader("word-count").rank("Do dogs ride?", ["It rained.", "Dogs ride free."])[0]
             {'corpus_id': 1, 'score': 2.0, 'text': 'Dogs ride free.'}
         """
-        if isinstance(passages, str):
+        if isinstance(passages, str) or not isinstance(passages, Iterable):
             raise UsageError("rank takes a list of passages; for one text, use answer")
-        _check_texts(question, passages)
+        _check_texts(question, passages := list(passages))
         scores = self.passage_scores(question, passages) if passages else []
         order = sorted(range(len(passages)), key=lambda index: -scores[index])
         return [{"corpus_id": index, "score": scores[index], "text": passages[index]} for index in order]
 
-    def answer_all(self, examples: Source | Sequence[Source], *, documents: Documents | None = None) -> Dataset:
+    def answer_all(self, examples: Source, *, documents: Documents | None = None) -> Dataset:
         """Answer each question of a data set.
 
         Args:
@@ -161,6 +167,7 @@ class Reader(Role):
         """
         return self._answered(load_examples(examples), documents)[1]
 
+    @checked_arguments
     def search(
         self, question: str, documents: Documents, limit: int = 1, shortlist: int | None = None
     ) -> list[dict[str, Any]]:
@@ -189,6 +196,7 @@ class Reader(Role):
         shares = np.split(softmax(np.concatenate(scores)), np.cumsum(list(map(len, scores)))[:-1])
         for answer, share, passage in zip(answers, shares, passages, strict=True):
             answer.update(score=float(share.max()), context=passage["context"])
+            answer.update({"also_in": passage["also_in"]} if passage.get("also_in") else {})
         return sorted((answer for answer in answers if answer["answer"]), key=lambda answer: -answer["score"])[:limit]
 
     def agrees(self, pairs: Sequence[Example], documents: Index | None = None) -> list[bool]:
@@ -200,6 +208,7 @@ class Reader(Role):
             for row, reading in zip(pairs, self.read(pairs), strict=True)
         ]
 
+    @checked_arguments
     def evaluate(
         self, examples: Source, questions: str = "auto", *, documents: Documents | None = None
     ) -> dict[str, float]:
@@ -217,7 +226,7 @@ class Reader(Role):
             >>> sorted(load_reader("runs/handbook").evaluate("questions.csv"))
             ['count', 'map', 'mrr', 'p_at_1']
         """
-        return self.evaluation(load_examples(examples, split="test"), questions=questions, documents=documents).metrics
+        return self.evaluation(load_labels(examples), questions=questions, documents=documents).metrics
 
     def evaluation(
         self, dataset: Dataset, *, quick: bool = False, documents: Documents | None = None, questions: str = "auto"
@@ -276,5 +285,6 @@ def _answer_row(row: Example, reading: Reading) -> dict[str, Any]:
 def _check_texts(question: str, texts: Sequence[str]) -> None:
     if not question.strip():
         raise UsageError("the question is empty")
-    if any(not text.strip() for text in texts):
-        raise UsageError("a text to answer from is empty")
+    for text in texts:
+        if not (isinstance(text, str) and text.strip()):
+            raise UsageError(f"a text to answer from is {'empty' if isinstance(text, str) else repr(text)}")

@@ -31,7 +31,7 @@ class BiDAFReader(SpanReader):
         unseen: dict[str, int] = {}
         config = self.backend.config
         ids, spans, size = self.backend.text_ids(row["context"], unseen), word_spans(row["context"]), config.max_length
-        question = self.backend.text_ids(row["question"], unseen)[: config.max_question_length]
+        question = self.backend.question_ids(row["question"], unseen, limit := config.max_question_length)[:limit]
         overlap = size // 3
         return [
             {

@@ -10,10 +10,16 @@ from transformers import AutoModelForQuestionAnswering, PreTrainedConfig
 
 from ..backends.batching import Feature
 from ..backends.encoder import EncoderBackend, EncoderConfig
-from ..data.schema import Example
+from ..data.schema import Example, make_example
+from ..data.splits import Corpus, column
 from ..roles.loading import ModelSpec
 from .span import SpanReader
 from .span_scores import NO_SPAN, token_spans
+
+PROBE = "The bridge was built in 1932 by Anna Weber. It is made of steel."
+ANSWERED = ("When was the bridge built?", "What is the bridge made of?")
+UNANSWERED = ("Which team won the football match?", "What do pandas eat?")
+CLEAR_MARGIN = 2.0  # of logits
 
 
 @dataclass
@@ -41,7 +47,35 @@ class EncoderSpanReader(SpanReader):
     @classmethod
     def from_spec(cls, spec: ModelSpec) -> Self:
         config = spec.options(EncoderSpanConfig)
-        return cls(EncoderBackend(str(spec.location), _span_head, config, spec.given["lora"], spec.role))
+        reader = cls(EncoderBackend(str(spec.location), _span_head, config, spec.given["lora"], spec.role))
+        if (
+            reader.is_trained
+            and not spec.saved
+            and "null_threshold" not in config.given
+            and reader._was_taught_to_abstain()
+        ):
+            config.null_threshold = 0.0
+        return reader
+
+    def ignore_own_abstention(self) -> None:
+        self.backend.config.null_threshold = self.backend.config.given.get("null_threshold")
+
+    def prepare(self, corpus: Corpus) -> None:
+        is_answered = [bool(answers["text"]) for answers in column(corpus.train, "answers")]
+        if is_answered and (self.trainable or not all(is_answered)):  # the labels say whether to abstain
+            self.ignore_own_abstention()
+        super().prepare(corpus)
+
+    def stored_settings(self) -> dict[str, Any]:
+        settings, threshold = super().stored_settings(), self.backend.config.null_threshold
+        return settings | ({} if threshold is None else {"config": {**settings["config"], "null_threshold": threshold}})
+
+    def _was_taught_to_abstain(self) -> bool:
+        """Nothing in a model's files says so, but it shows: it clearly declines the one kind and answers the other."""
+        with self.inference():
+            scored = self._scored([make_example(PROBE, question) for question in (*ANSWERED, *UNANSWERED)])
+            margins = [scores.null.item() - scores.best(1)[0][1] for _, scores in scored]
+        return max(margins[: len(ANSWERED)]) < -CLEAR_MARGIN and min(margins[len(ANSWERED) :]) > CLEAR_MARGIN
 
     def inputs(self, windows: Sequence[Feature]) -> dict[str, Tensor]:
         return self.backend.inputs(windows)

@@ -1,10 +1,12 @@
 """A name, folder or Hub id to a reader."""
 
+import logging
 import os
 from collections.abc import Mapping
 from typing import Any
 
 from ..errors import UsageError
+from ..options import checked_arguments
 from ..roles.loading import WRITING_HEADS, ModelSpec, find_model
 from ..tasks import SENTENCE, SPAN_TASK, find_task
 from ..tasks.base import Task
@@ -18,6 +20,8 @@ from .encoder_span import EncoderSpanReader
 from .prompted import PromptedReader
 from .sentence import SentenceReader
 
+logger = logging.getLogger(__name__)
+
 READERS: dict[str, type[Reader]] = {
     "attentive-reader": AttentiveReader,
     "bidaf": BiDAFReader,
@@ -28,6 +32,7 @@ READERS: dict[str, type[Reader]] = {
 }
 
 
+@checked_arguments
 def load_reader(
     model: str | os.PathLike[str],
     task: str | None = None,
@@ -69,6 +74,10 @@ def load_reader(
         reader.task, reader.reranking = wanted.name, RerankingConfig.parse(reranking, "reader.config.")
     if reader.task != wanted.name:
         raise UsageError(f"task is '{task}', but '{spec.name}' is a reader for '{reader.task}'")
+    if reader.model is not None and not reader.is_trained:
+        logger.warning(
+            "'%s' has no trained head for %s, so its answers are random until a run trains it.", spec.name, wanted.name
+        )
     reader.trainable = train
     return reader
 

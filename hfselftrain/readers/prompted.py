@@ -57,7 +57,7 @@ class PromptedReader(Reader):
             fill(
                 self.backend.prompts.answer,
                 passage=self.backend.shortened(part.of(rows[index]["context"]), room),
-                question=self.backend.shortened(rows[index]["question"], PROMPT_TOKENS // 2),
+                question=self.backend.shortened_question(rows[index]["question"], PROMPT_TOKENS // 2),
             )
             for index, part in parts
         ]

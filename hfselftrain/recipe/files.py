@@ -46,6 +46,11 @@ def _read(path: Path, kind: str) -> dict[str, Any]:
         raise UsageError(f"{path}{line}: not valid YAML: {getattr(error, 'problem', error)}") from error
     if not isinstance(content, dict):
         raise UsageError(f"{path} must hold keys and values")
+    if kind == "sweeps":  # its names and grid stay typed, as they name its runs' folders
+        typed = yaml.load(text, TextLoader)
+        content |= {key: typed[key] for key in ("output_dir", "set") if key in content}
+        if isinstance(content.get("arms"), dict):
+            content["arms"] = dict(zip(content["arms"], typed["arms"].values(), strict=False))
     return _with_folder(content, str(path.resolve().parent))
 
 

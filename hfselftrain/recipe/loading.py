@@ -11,7 +11,7 @@ import yaml
 
 from ..data.config import HUB_SPLITS
 from ..errors import UsageError, check_keys
-from ..options import alternatives, annotations, checked
+from ..options import alternatives, annotations, checked, checked_arguments
 from .files import read_layers
 from .sections import Recipe
 from .values import TextLoader, parse_value
@@ -19,6 +19,7 @@ from .values import TextLoader, parse_value
 SOURCE_KEYS = [f"data.{part}" for part in HUB_SPLITS]  # `load_examples` checks these
 
 
+@checked_arguments
 def train_recipe(
     recipe: str | os.PathLike[str] | None = None, overrides: Mapping[str, Any] | None = None
 ) -> dict[str, Any]:

@@ -33,7 +33,7 @@ def run_recipe(recipe: Recipe, args: SelfTrainingArguments, data: dict[str, Data
         teacher = load_reader(recipe.teacher.model or DEFAULT_TEACHER, train=False, **_given(recipe.teacher))
     # Popped, so that rows which the run leaves out are freed.
     parts = (data.pop(part, None) for part in ("train", "unlabeled", "dev", "test"))
-    return SelfTrainer(reader, generator, args, *parts, teacher=teacher, data_sources=recipe.data.settings()).train()
+    return SelfTrainer(reader, generator, args, *parts, teacher=teacher, data_sources=vars(recipe.data)).train()
 
 
 def _task(recipe: Recipe, data: dict[str, Dataset]) -> Task:

@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..data.config import DataConfig
+from ..data.provenance import reading_as
+from ..options import Seed
 from ..reporting.hub import HubConfig
 from ..runs.layout import Run
 from ..selection.config import OracleConfig
-from ..training.arguments import DATA_KEYS, LoopConfig, Seed, SelfTrainingArguments
+from ..training.arguments import DATA_KEYS, LoopConfig, SelfTrainingArguments
 
 
 @dataclass
@@ -70,7 +72,8 @@ class Recipe:
         args = self.arguments()
         Run(self.output_dir).check_free()
         args.hub.check_token()
-        data = self.data.load()
+        with reading_as(not self.overwrite and Run(self.output_dir).is_of_first_release()):
+            data = self.data.load()
         from .running import run_recipe  # last, so that a wrong key or path is reported before torch is imported
 
         return run_recipe(self, args, data)

@@ -29,6 +29,9 @@ def parse_value(value: Any, annotation: Any) -> Any:
         return {key: parse_value(item, Any) for key, item in value.items()}
     if isinstance(value, list) and Any in kinds:
         return [parse_value(item, Any) for item in value]
+    if isinstance(value, list) and list in kinds:  # from a repeated flag, each of which may be a list
+        parts = (parse_value(item, annotation) if isinstance(item, str | list) else item for item in value)
+        return [item for part in parts for item in (part if isinstance(part, list) else [part])]
     if not isinstance(value, str):
         return value
     if NoneType in kinds and value in ("null", "Null", "NULL", "~"):

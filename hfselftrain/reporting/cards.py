@@ -8,9 +8,9 @@ from typing import Any
 import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ..data.files import file_suffix
+from ..data.files import format_of
 from ..data.hub import HUB_SOURCE
-from ..data.loading import FILE_READERS
+from ..data.sources import SUFFIXES
 from ..runs.layout import Run
 from ..shipped import shipped_folder
 from .summary import format_score, verdict
@@ -18,7 +18,7 @@ from .summary import format_score, verdict
 
 def hub_id(source: Any) -> str | None:
     """The Hub id that a model's or a data set's source names. A card may be published, so it holds no path."""
-    if not isinstance(source, str) or os.path.exists(source) or file_suffix(source) in FILE_READERS:
+    if not isinstance(source, str) or os.path.exists(source) or format_of(source) in SUFFIXES:
         return None
     parts = HUB_SOURCE.fullmatch(source)
     return parts and parts["name"]

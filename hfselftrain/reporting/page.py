@@ -37,7 +37,7 @@ def render_report(run: Run) -> str:
         roles=roles,
         verdicts={role: verdict(metrics, role) for role in roles},
         caveats=caveats(metrics),
-        curves={role: _curves(metrics, role) for role in roles},
+        curves={role: _curves(metrics, role) for role in roles if metrics["rounds"][0]["dev"][role]},
         funnels=funnels,
         drop_reasons=DROP_REASONS,
         distributions={"First word": _first_words(questions), "Length in words": _lengths(questions)},
@@ -67,8 +67,10 @@ def _curves(metrics: Mapping[str, Any], role: str) -> dict[str, Any]:
     """Dev scores as (round, score) points, where the start is round -1, and the range that holds them."""
     result, key = metrics[role], metrics[role]["metric"]
     own = [(-1, result["start_dev"][key])] if "start_dev" in result else []
-    own += [(entry["round"], entry["dev"][role][key]) for entry in metrics["rounds"]]
-    control = [(entry["round"], entry["dev"][key]) for entry in result.get("gold_only", {}).get("rounds", ())]
+    own += [(entry["round"], entry["dev"][role][key]) for entry in metrics["rounds"] if entry["dev"][role]]
+    control = [
+        (entry["round"], entry["dev"][key]) for entry in result.get("gold_only", {}).get("rounds", ()) if entry["dev"]
+    ]
     scores = [score for _, score in own + control]
     margin = 0.1 * (max(scores) - min(scores)) or 0.01
     return {

@@ -7,6 +7,14 @@ from typing import Any
 from ..runs.layout import Run, read_rows, roles_of
 
 FRACTIONS = ("map", "mrr", "p_at_1", "recall_at_1", "recall_at_5", "recall_at_10")  # other metrics run from 0 to 100
+DATA_CAVEATS = {
+    "synthetic_dev": "The dev scores are on synthetic questions ({}), so they say little about people's.",
+    "synthetic_test": "The test scores are on synthetic questions ({}), which flatter the models that made them.",
+    "dev_in_train": "{} dev questions are also in train, so the dev scores are too high.",
+    "test_in_train": "{} test questions are also in train or dev, so the test scores are too high.",
+    "skipped_files": "Files that could not be read, and were skipped: {}.",
+    "skipped_rows": "Bad rows that were skipped: {}.",
+}
 
 
 def format_score(key: str, value: float, sign: str = "") -> str:
@@ -30,12 +38,23 @@ def verdict(metrics: Mapping[str, Any], role: str) -> str | None:
 
 
 def caveats(metrics: Mapping[str, Any]) -> list[str]:
-    notes = []
-    if metrics["data"].get("synthetic_dev"):
-        notes.append("There were no labelled questions, so the dev scores are on synthetic ones.")
+    notes = [words.format(count) for key, words in DATA_CAVEATS.items() if (count := metrics["data"].get(key))]
+    if metrics["reader"].get("new_head"):
+        notes.append(
+            "The reader came with no trained head for this task, so it learned that from this run's data alone."
+        )
+    notes += zero_scores(metrics)
     if not metrics["reader"]["test"]:
         notes.append("There is no test set, and dev also chose the round, so these scores may be optimistic.")
     return notes
+
+
+def zero_scores(metrics: Mapping[str, Any]) -> list[str]:
+    return [
+        f"The {role}'s dev {key} is 0 in every round, so it could not choose one."
+        for role, key in ((role, metrics[role]["metric"]) for role in roles_of(metrics))
+        if {entry["dev"][role].get(key) for entry in metrics["rounds"]} == {0}
+    ]
 
 
 def result_table(run: Run) -> str:
@@ -45,7 +64,7 @@ def result_table(run: Run) -> str:
 
     def cell(role: str, round: int, scores: Mapping[str, float] | None) -> str:
         mark = "*" if metrics[role]["best_round"] == round else " "
-        return "" if scores is None else format_score(keys[role], scores[keys[role]]) + mark
+        return "" if not scores else format_score(keys[role], scores[keys[role]]) + mark
 
     if any("start_dev" in metrics[role] for role in keys):
         rows.append(["start", "", *(cell(role, -1, metrics[role].get("start_dev")) for role in keys)])

@@ -5,7 +5,8 @@ import json
 import logging
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,20 +15,23 @@ from huggingface_hub import cached_assets_path
 
 from .. import __version__
 from ..data.folders import Selection
-from ..data.loading import FILE_READERS, Source, as_list, load_examples
+from ..data.loading import load_examples
 from ..data.schema import digest, iter_rows
+from ..data.sources import SUFFIXES, Source, as_list, is_saved_dataset
 from ..tasks.base import Task
 from ..text.bm25 import BM25
 from .index import Index
 
 logger = logging.getLogger(__name__)
 
+SEAL = "digest"  # of the cached files, so that damage shows
 
-def open_index(source: Source | Sequence[Source], task: Task, **options: Any) -> Index:
+
+def open_index(source: Source, task: Task, **options: Any) -> Index:
     """`options` are those of `load_examples`. Local files are cached, until one of them changes."""
 
     def read() -> Index:
-        passages = task.passages(load_examples(source, **options))
+        passages = task.passages(load_examples(sources, **options))
         return Index.of_answers(iter_rows(passages)) if task.searches else Index.of_documents(passages)
 
     sources = as_list(source)
@@ -37,30 +41,42 @@ def open_index(source: Source | Sequence[Source], task: Task, **options: Any) ->
     try:
         name = digest(json.dumps([__version__, task.searches, paths, options], default=str))
         home = cached_assets_path("hfselftrain", "indexes", name)
-        folder = home / _content_digest(paths, Selection(options.get("include") or (), options.get("exclude") or ()))
-        if folder.is_dir():
-            return Index(Dataset.load_from_disk(folder / "passages"), BM25.load(folder / "words"))
-    except (OSError, ValueError) as error:
+        selection = Selection(options.get("include") or (), options.get("exclude") or ())
+        folder = home / _content_digest(_source_files(paths, selection))
+    except OSError as error:
         logger.warning("The index is not cached: %s", error)
         return read()
+    with suppress(Exception):  # it is not there yet; or it is damaged, and then the libraries raise errors of any kind
+        if (folder / SEAL).read_text() == _content_digest(_all_files(folder / "index")):
+            return Index(Dataset.load_from_disk(folder / "index/passages"), BM25.load(folder / "index/words"))
     index = read()
     try:
         for stale in home.iterdir():
             shutil.rmtree(stale)
         partial = Path(tempfile.mkdtemp(dir=home))
-        index.passages.save_to_disk(partial / "passages")
-        index.words.save(partial / "words")
+        index.passages.save_to_disk(partial / "index/passages")
+        index.words.save(partial / "index/words")
         partial.rename(folder)
+        (folder / SEAL).write_text(_content_digest(_all_files(folder / "index")))
     except OSError as error:
         logger.warning("The index is not cached: %s", error)
     return index
 
 
-def _content_digest(paths: Sequence[Path], selection: Selection) -> str:
+def _source_files(paths: Sequence[Path], selection: Selection) -> Iterator[Path]:
+    for path in paths:
+        is_chosen = path.is_dir() and not is_saved_dataset(path)
+        yield from selection.files(path, SUFFIXES) if is_chosen else _all_files(path)
+
+
+def _all_files(path: Path) -> list[Path]:
+    return sorted(filter(Path.is_file, (path, *path.rglob("*"))))
+
+
+def _content_digest(files: Iterable[Path]) -> str:
     """Of the bytes: an edit may leave a file's size and time as they were."""
     hashed = hashlib.sha256()
-    for path in paths:
-        for file in selection.files(path, FILE_READERS) if path.is_dir() else [path]:
-            with file.open("rb") as content:
-                hashed.update(bytes(file) + hashlib.file_digest(content, "sha256").digest())
+    for file in files:
+        with file.open("rb") as content:
+            hashed.update(bytes(file) + hashlib.file_digest(content, "sha256").digest())
     return hashed.hexdigest()[:16]

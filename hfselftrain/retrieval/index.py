@@ -8,7 +8,7 @@ from typing import Self
 from datasets import Dataset
 
 from ..data.corpus import passage_key
-from ..data.schema import Example, iter_rows, make_example, to_dataset
+from ..data.schema import Example, iter_rows, make_example, names_of, to_dataset
 from ..data.splits import column
 from ..metrics.base import Evaluation
 from ..metrics.retrieval import score_retrieval
@@ -56,5 +56,4 @@ class Index:
 
 
 def _whole(passage: Example) -> Example:
-    names = {key: passage[key] for key in ("title", "document")}
-    return make_example(passage["context"], **names, candidates=[Span(0, len(passage["context"]))])
+    return make_example(passage["context"], **names_of(passage), candidates=[Span(0, len(passage["context"]))])

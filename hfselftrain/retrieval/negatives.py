@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from rapidfuzz import fuzz
 
 from ..data.corpus import answers_by_question, with_candidates
-from ..data.schema import Example, candidate_spans, normalise, with_answers
+from ..data.schema import Example, candidate_spans, normalise, text_key, with_answers
 from .index import Index
 
 NEAR_COPY = 85  # rapidfuzz's similarity, out of 100
@@ -20,7 +20,7 @@ def add_negatives(rows: Iterable[Example], index: Index, count: int, labels: Ite
     No passage that the `labels` give as an answer to the same question is one of them.
     """
     correct = answers_by_question(labels)
-    return [_with_negatives(row, index, count, correct.get(normalise(row["question"]), ())) for row in rows]
+    return [_with_negatives(row, index, count, correct.get(text_key(row["question"]), ())) for row in rows]
 
 
 def _with_negatives(row: Example, index: Index, count: int, also_correct: Collection[str]) -> Example:

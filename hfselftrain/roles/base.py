@@ -18,6 +18,7 @@ from ..data.schema import Example, with_answers
 from ..data.splits import Corpus
 from ..errors import UsageError
 from ..metrics.base import Evaluation
+from ..runs.layout import share_like_folder
 from ..text.sentences import Span
 from .loading import ModelSpec, write_role_settings
 
@@ -132,6 +133,8 @@ class Role(ABC):
         """
         Path(folder).mkdir(parents=True, exist_ok=True)
         self.backend.save(self.model, Path(folder))
+        for weights in Path(folder).glob("*.safetensors"):
+            share_like_folder(weights)
         write_role_settings(Path(folder), {"role": self.name, **self.stored_settings()})
 
     @contextmanager

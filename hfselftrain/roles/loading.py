@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+from huggingface_hub import get_session, hf_hub_url, try_to_load_from_cache
 from transformers import PreTrainedConfig
 from transformers.utils import cached_file
 
@@ -20,6 +21,7 @@ Parsed = TypeVar("Parsed", bound=Options)
 
 SETTINGS_FILE = "hfselftrain.json"
 SETTINGS_FORMAT = 1
+HUB_SECONDS = 20
 WRITING_HEADS = ("ForConditionalGeneration", "ForCausalLM", "LMHeadModel", "MTModel", "EncoderDecoderModel")
 
 
@@ -76,6 +78,7 @@ def find_model(model: str | os.PathLike[str], base: Any, built_in: Collection[st
         return ModelSpec(role, name, None, saved={"class": own[-1].__qualname__}, given=given)  # as recipe.yaml has it
     location = str(folder) if folder.is_dir() else name
     try:
+        check_reachable(location)
         file = cached_file(location, SETTINGS_FILE, _raise_exceptions_for_missing_entries=False)
         saved = {} if file is None else read_object(file, SETTINGS_FORMAT)
         config = {} if "rule" in saved else PreTrainedConfig.get_config_dict(location)[0]
@@ -99,3 +102,16 @@ def _own_classes(base: Any) -> Iterator[Any]:
     for kind in base.__subclasses__():
         yield from [kind] * (kind.is_users_own() and not inspect.isabstract(kind))
         yield from _own_classes(kind)
+
+
+def check_reachable(location: str) -> None:
+    """One quick try for a model that is not on this machine. The Hub's client would retry aloud for a minute."""
+    if Path(location).is_dir() or isinstance(try_to_load_from_cache(location, "config.json"), str):
+        return
+    try:
+        get_session().head(hf_hub_url(location, "config.json"), timeout=HUB_SECONDS)
+    except Exception as error:  # the client's HTTP library is not ours to name
+        raise UsageError(
+            f"'{location}' is not a folder and has not been downloaded, and the Hub cannot be reached; "
+            "connect to the network, or give the folder of a saved model"
+        ) from error

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from ..data.config import recorded
 from ..data.files import read_json
 from ..errors import UsageError
 
@@ -22,4 +23,5 @@ def read_inputs(path: Path) -> dict[str, Any]:
     inputs = read_object(path, INPUTS_FORMAT)
     if inputs["format"] < 2:
         inputs["ignores_patience"] = inputs["settings"]["loop"]["keep"] == "last"
+        inputs["settings"]["data"] = recorded(inputs["settings"]["data"])
     return inputs

@@ -9,7 +9,7 @@ import yaml
 
 from ..data.files import read_json, read_text
 from ..errors import UsageError
-from .formats import read_object
+from .formats import INPUTS_FORMAT, read_object
 
 ROLES = ("reader", "generator")  # those that a run may have
 
@@ -56,6 +56,10 @@ class Run:
     def is_finished(self) -> bool:
         return self.report.is_file()
 
+    def is_of_first_release(self) -> bool:
+        """Whether there are stages to resume from, and that release made them."""
+        return any(self.stages.glob("*.json")) and read_object(self.inputs, INPUTS_FORMAT)["format"] < 2
+
     def check_finished(self) -> None:
         if not self.is_finished:
             raise UsageError(f"'{self.path}' is not the folder of a finished run")
@@ -67,7 +71,9 @@ class Run:
         # A run that was killed as it began has left only hidden files in rounds/.
         others = (entry for entry in self.path.rglob("*") if not entry.relative_to(self.path).match("rounds/.*"))
         if not self.inputs.is_file() and any(entry != self.rounds for entry in others):
-            raise UsageError(f"output_dir '{self.path}' is not empty and is not a run; choose another folder")
+            raise UsageError(
+                f"output_dir '{self.path}' is not empty and is not a run (no {self.inputs.name}); choose another folder"
+            )
 
     def read_metrics(self) -> dict[str, Any]:
         return read_object(self.metrics)
@@ -86,3 +92,8 @@ def roles_of(metrics: Mapping[str, Any]) -> list[str]:
 
 def read_rows(path: Path) -> Iterator[dict[str, Any]]:
     return (record.fields for record in read_json(str(path)))
+
+
+def share_like_folder(file: Path) -> None:
+    """safetensors writes its files for their owner alone, whatever the umask."""
+    file.chmod(file.parent.stat().st_mode & 0o666)

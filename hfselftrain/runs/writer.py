@@ -3,12 +3,15 @@
 import json
 import os
 import shutil
+import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import filelock
+import torch
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
@@ -16,7 +19,7 @@ from ..data.schema import Example
 from ..distributed import on_disk, on_main
 from ..errors import UsageError
 from .formats import FORMAT, INPUTS_FORMAT, read_inputs, read_object
-from .layout import Run, read_rows
+from .layout import Run, read_rows, share_like_folder
 from .trained import trained_sentences
 
 Result = TypeVar("Result")
@@ -51,7 +54,7 @@ class RunWriter(Run):
         finally:
             lock.release()
 
-    def begin(self, inputs: Mapping[str, Any], labelled: Iterable[Example]) -> None:
+    def begin(self, inputs: Mapping[str, Any]) -> None:
         """Remove an earlier run, and record what the new one starts from."""
 
         def remove() -> None:
@@ -63,7 +66,6 @@ class RunWriter(Run):
         self.on_disk(remove)
         self.write_rows(self.inputs, [{"format": INPUTS_FORMAT, **inputs}])
         self.write_rows(self.synthetic, [])
-        self.write_rows(self.rows(0, "questions"), ({"question": row["question"]} for row in labelled))
 
     def stage(self, name: str, work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         """Do the work, unless an earlier attempt finished it. Every process gets the main one's result."""
@@ -99,11 +101,29 @@ class RunWriter(Run):
 
     def write_weights(self, name: str, weights: Mapping[str, Tensor]) -> None:
         packed = {key: tensor.contiguous() for key, tensor in weights.items()}
-        self.write(self.weights(name), lambda partial: save_file(packed, partial))
+        self.write(self.weights(name), lambda partial: save_file(packed, partial, {"crc32": _checksum(packed)}))
 
     def read_weights(self, name: str) -> dict[str, Tensor] | None:
+        def read() -> dict[str, Tensor]:
+            with suppress(SafetensorError), safe_open(path, "pt") as file:
+                weights, stored = load_file(path), (file.metadata() or {}).get("crc32")  # the first release stored none
+                if stored is None or stored == _checksum(weights):
+                    return weights
+            raise UsageError(f"{path} is damaged; start again with --overwrite=true")
+
         path = self.weights(name)
-        return self.on_disk(lambda: load_file(path) if path.exists() else None)
+        return self.on_disk(lambda: read() if path.exists() else None)
+
+    def redo_if_changed(self, stage: str, *others: str) -> None:
+        """If a file that a finished stage wrote is not as it was, forget it and the stages that start like `others`."""
+        sizes = self.finished.get(stage, {}).get("files", {})
+        if self.on_disk(lambda: self.sizes(self.path / name for name in sizes) != sizes):
+            self.finished = {
+                name: done for name, done in self.finished.items() if not name.startswith((stage, *others))
+            }
+
+    def sizes(self, paths: Iterable[Path]) -> dict[str, int]:
+        return {path.relative_to(self.path).as_posix(): path.stat().st_size for path in paths if path.exists()}
 
     def remove(self, pattern: Path, but: Collection[str | None] = ()) -> None:
         """The files that a path with * in its name matches, but for those with these stems."""
@@ -122,6 +142,7 @@ class RunWriter(Run):
                 _remove(partial)
                 write(partial)
                 for written in filter(Path.is_file, (partial, *partial.rglob("*"))):
+                    share_like_folder(written)
                     with written.open("rb+") as file:
                         os.fsync(file.fileno())
                 if path.is_dir():  # a folder cannot be replaced in one step
@@ -137,3 +158,10 @@ class RunWriter(Run):
 def _remove(*paths: Path) -> None:
     for path in paths:
         shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
+
+
+def _checksum(weights: Mapping[str, Tensor]) -> str:
+    total = 0
+    for name in sorted(weights):
+        total = zlib.crc32(weights[name].flatten().view(torch.uint8).numpy().data, total)
+    return str(total)

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..data.files import read_json
-from ..data.loading import Source, load_examples
+from ..data.loading import load_labels
 from ..data.records import Record
-from ..data.schema import Example, candidate_spans, iter_rows
+from ..data.schema import Example, candidate_spans, iter_rows, text_key
+from ..data.sources import Source, as_records
 from ..errors import UsageError, check_choice
 from ..metrics.questions import asked_answers, asked_sentences, score_questions
+from ..options import checked_arguments
 from ..text.sentences import Span
 from . import PASSAGE, SENTENCE, SPAN_TASK, find_task, task_of
 from .base import Task
@@ -20,6 +22,7 @@ logger = logging.getLogger(__name__)
 Predictions = str | os.PathLike[str] | Iterable[Mapping[str, Any]] | Mapping[str, str]
 
 
+@checked_arguments
 def evaluate_predictions(
     examples: Source,
     predictions: Predictions,
@@ -45,7 +48,7 @@ def evaluate_predictions(
         >>> sorted(evaluate_predictions("questions.csv", answers))
         ['count', 'map', 'mrr', 'p_at_1']
     """
-    dataset, records = load_examples(examples, split="test"), _read(predictions)
+    dataset, records = load_labels(examples), _read(predictions)
     given = find_task(task) if task else PASSAGE if records[0].has("passage_keys") else None
     role = role or ("generator" if records[0].has("source", "passage_id") else "reader")
     check_choice("role", role, ("reader", "generator"))
@@ -57,15 +60,31 @@ def evaluate_predictions(
     rows = [row for row in rows if scored.is_scored(row, questions)]
     if missing := [row["id"] for row in rows if row["id"] not in by_id]:
         raise UsageError(f"{len(missing)} of {len(rows)} questions have no prediction; the first is {missing[0]}")
+    if stale := [row["id"] for row in rows if not _is_about(by_id[row["id"]].fields, row, scored)]:
+        raise UsageError(
+            f"{len(stale)} of {len(rows)} predictions were made for another question or passage than their id now "
+            f"names; the first is {by_id[stale[0]].place}, id {stale[0]}"
+        )
     return scored.score(rows, [scored.prediction(row, by_id[row["id"]]) for row in rows], questions).metrics
+
+
+def _is_about(prediction: Mapping[str, Any], row: Example, task: Task) -> bool:
+    question, context, start, end = map(prediction.get, ("question", "context", "start", "end"))
+    if isinstance(question, str) and text_key(question) != text_key(row["question"]):
+        return False
+    has_place = isinstance(start, int) and isinstance(end, int) and prediction.get("answer")
+    is_there = not has_place or row["context"][start:end] == prediction["answer"]
+    return task.searches or (is_there and context in (None, row["context"]))
 
 
 def _read(predictions: Predictions) -> list[Record]:
     if isinstance(predictions, str | os.PathLike):
-        records = list(read_json(os.fspath(predictions)))
+        records = list(read_json(os.fspath(predictions), unique_keys=True))
     else:
         items = [predictions] if isinstance(predictions, Mapping) else predictions
-        records = [Record(dict(item), f"prediction {number}") for number, item in enumerate(items, 1)]
+        if not isinstance(items, Iterable):
+            raise UsageError(f"predictions is {predictions!r}; give a file, or its rows")
+        records = list(as_records(items, "test", "prediction"))
     if len(records) == 1 and not records[0].has("id"):
         answers = records[0]
         records = [

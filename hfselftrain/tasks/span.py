@@ -9,7 +9,7 @@ from ..data.records import Record
 from ..data.schema import Example
 from ..errors import UsageError
 from ..metrics.base import Evaluation, mean_of_counts, sum_by_passage
-from ..metrics.spans import F1, AnswerVsNoAnswer, ExactMatch, word_f1
+from ..metrics.spans import F1, AnswerVsNoAnswer, ExactMatch, unicode_f1, word_f1
 from ..text.sentences import Span
 from .base import Task
 
@@ -29,6 +29,8 @@ class SpanTask(Task):
         metrics: dict[str, float] = {}
         for metric in (ExactMatch(), F1(), AnswerVsNoAnswer()):
             metrics |= metric.compute(predictions=texts, references=references)
+        if not all(row["context"].isascii() for row, _ in counted):
+            metrics["unicode_f1"] = 100 * fmean(map(unicode_f1, texts, references))
         counts = [[100 * score, 1] for score in map(word_f1, texts, references)]
         answerable = [score for (score, _), gold in zip(counts, references, strict=True) if gold]
         if 0 < len(answerable) < len(counted):  # abstaining alone can score well on the whole

@@ -1,46 +1,109 @@
-"""Finding a generated answer in its passage, and cutting a passage down to the part that matters."""
+"""Finding an answer in its passage, and cutting a passage down to the part that matters."""
 
-import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+
+import regex
 
 from .sentences import Span
 
+# Scripts that put no space between words may be cut anywhere. So may Korean, where a particle follows its noun.
+_CUT_ANYWHERE = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}\p{Hangul}"
+_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_CUT_ANYWHERE}]]"
+_SIGN = r"(?<![\w)%])[-−]"
+INSIDE_WORD = regex.compile(
+    rf"(?<={_LETTER}){_LETTER}|(?<=.)[\p{{M}}\u200d\p{{Emoji_Modifier}}\u1160-\u11ff]|(?<=\u200d)."
+    r"|(?<=(?<!\p{Regional_Indicator})\p{Regional_Indicator}(?:\p{Regional_Indicator}{2})*)\p{Regional_Indicator}",
+    regex.VERSION1,
+)
+# Within 1.5, 1,200, 10:30, .5, -5, snake_case, C++, C#, A+ or can't.
+INSIDE_TERM = regex.compile(
+    rf"(?<=\d)[.,:]\d|(?<=\d[.,:]|(?<![\w.])\.|{_SIGN})\d|(?<=[^\W_])_+[^\W_]|(?<=[^\W_]_+)[^\W_]"
+    r"|(?<=\p{L})(?:\+\+|#(?!\w))|(?<=\p{L}\+)\+|(?<=\b\p{L})\+(?!\w)|(?<=n)['’]t\b|(?<=n['’])t\b"
+)
+INSIDE_KOREAN = regex.compile(r"(?<=\p{Hangul})\p{Hangul}")
+RANGE_DASH = regex.compile(r"(?<=\w)-\d")
+# Punctuation that is part of a number. Group 1 is a thousands separator, which may be left out.
+IN_NUMBER = regex.compile(rf"(?<=\d)(?:(, ?(?=\d{{3}}(?!\d)))|[\p{{P}}\s]+(?=\d))|(?:{_SIGN}|(?<![\w.])\.)(?=\d)")
+MEANINGFUL = regex.compile(r"[[\p{L}\p{N}\p{M}\p{Sm}\p{Sc}\p{So}#%&@_]--[\u0300-\u0337\u0339-\u036f\ufe0f]]", regex.V1)
+DASHES = str.maketrans("−–", "--")
+
 
 def splits_word(text: str, offset: int) -> bool:
-    """Whether the offset is inside a word. Scripts without case, such as Chinese, may be cut anywhere."""
+    """Whether the offset is inside a word or a grapheme."""
     pair = text[offset - 1 : offset + 1] if offset else ""
-    return len(pair) == 2 and all(letter.islower() or letter.isupper() or letter.isdigit() for letter in pair)
+    return len(pair) == 2 and (pair.isalnum() if pair.isascii() else bool(INSIDE_WORD.match(text, offset)))
+
+
+def is_whole(context: str, span: Span) -> bool:
+    """Whether it cuts no word, number or name such as C++."""
+    if INSIDE_KOREAN.match(context, span.start) or RANGE_DASH.match(context, span.start):
+        return False
+    return not any(splits_word(context, edge) or INSIDE_TERM.match(context, edge) for edge in span)
+
+
+def occurrences(answer: str, context: str, within: Span) -> list[Span]:
+    """Where the answer stands whole in that part of the context.
+
+    If it is nowhere as given, case, accents, spacing and punctuation may differ, as they do after a model's tokenizer.
+    Signs, decimal points and symbols may not.
+    """
+    answer = answer.strip()
+    if not (key := folded(answer)):
+        return []
+    exact = (Span(start, start + len(answer)) for start in find_all(answer, context, *within))
+    found = [span for span in exact if is_whole(context, span)]
+    found = found or [span for span in _loosely(answer, key, context, within) if is_whole(context, span)]
+    return [span for span in found if not INSIDE_KOREAN.match(context, span.end)] or found
+
+
+def find_all(part: str, text: str, start: int = 0, end: int | None = None) -> Iterator[int]:
+    while (start := text.find(part, start, end)) >= 0:
+        yield start
+        start += 1
+
+
+def folded(text: str) -> str:
+    """What a loose match compares."""
+    return "".join(_folded_characters(text))
+
+
+def _loosely(answer: str, key: str, context: str, within: Span) -> Iterator[Span]:
+    text, offsets = _folded_with_offsets(within.of(context))
+    for place in find_all(key, text):
+        start, end = within.start + offsets[place], within.start + offsets[place + len(key) - 1] + 1
+        while end < within.end and not _fold(context[end]) and unicodedata.category(context[end]) == "Mn":  # accents
+            end += 1
+        # A quote or bracket at the edge belongs to the answer if both have it.
+        start -= start > within.start and not _fold(answer[0]) and context[start - 1] == answer[0] != context[start]
+        end += end < within.end and not _fold(answer[-1]) and context[end] == answer[-1]
+        yield Span(start, end)
+
+
+@lru_cache(maxsize=16)  # a passage's questions come one after another
+def _folded_with_offsets(text: str) -> tuple[str, list[int]]:
+    parts = _folded_characters(text)
+    return "".join(parts), [offset for offset, part in enumerate(parts) for _ in part]
+
+
+def _folded_characters(text: str) -> list[str]:
+    parts = list(map(_fold, text))
+    for match in IN_NUMBER.finditer(text):
+        marks = [mark.strip().translate(DASHES) for mark in match[0]]
+        if not match[1]:
+            parts[match.start() : match.end()] = marks if any(marks) else [" ", *marks[1:]]
+    return parts
+
+
+@lru_cache(maxsize=2**14)
+def _fold(character: str) -> str:
+    """Decomposed, so that a text gives the same letters however its accents are stored."""
+    return "".join(MEANINGFUL.findall(unicodedata.normalize("NFKD", character).casefold()))
 
 
 def locate(answer: str, context: str, within: Span) -> Span | None:
     return next(iter(occurrences(answer, context, within)), None)
-
-
-def occurrences(answer: str, context: str, within: Span) -> list[Span]:
-    """Where the answer stands in that part of the context, as whole words.
-
-    If it is nowhere as given, case, accents, spacing and punctuation may differ, as they do after a model's tokenizer.
-    """
-
-    def whole(spans: list[Span]) -> list[Span]:
-        return [span for span in spans if not any(splits_word(context, edge) for edge in span)]
-
-    answer, key = answer.strip(), _letters(answer)
-    if not key:
-        return []
-    if found := whole([Span(*match.span()) for match in re.compile(re.escape(answer)).finditer(context, *within)]):
-        return found
-    letters = [(letter, offset) for offset in range(*within) for letter in _letters(context[offset])]
-    for match in re.finditer(f"(?={re.escape(key)})", "".join(letter for letter, _ in letters)):
-        start, end = letters[match.start()][1], letters[match.start() + len(key) - 1][1] + 1
-        while end < within.end and unicodedata.category(context[end]).startswith("M"):  # the last letter's accents
-            end += 1
-        # A sign at the edge belongs to the answer if both have it: "$20", "5%".
-        start -= start > within.start and not _letters(answer[0]) and context[start - 1] == answer[0]
-        end += end < within.end and not _letters(answer[-1]) and context[end] == answer[-1]
-        found.append(Span(start, end))
-    return whole(found)
 
 
 def gives_away(question: str, answer: str) -> bool:
@@ -62,8 +125,3 @@ def surroundings(sentences: Sequence[Span], source: Span, fits: Callable[[Span],
         else:
             after = []
     return window
-
-
-def _letters(text: str) -> str:
-    """Decomposed, so that a text gives the same letters whole as one character at a time."""
-    return "".join(re.findall(r"\w", unicodedata.normalize("NFKD", text).casefold()))

@@ -21,14 +21,21 @@ class Span(NamedTuple):
 
 
 @lru_cache(maxsize=64)  # a passage's questions come one after another
-def split_sentences(text: str) -> tuple[Span, ...]:
-    """The sentences of a text, without the white space around them. None is blank."""
-    sentences = []
-    for boundary in get_sentence_boundaries("en", text):
-        start, end = boundary["start_index"], boundary["end_index"]
-        piece = text[start:end]
-        if piece.strip():
-            sentences.append(Span(end - len(piece.lstrip()), start + len(piece.rstrip())))
+def split_sentences(text: str, window: int = 100_000) -> tuple[Span, ...]:
+    """The sentences of a text, without the white space around them. None is blank.
+
+    The splitter's time grows with the square of a text's length, so it reads `window` characters at a time.
+    """
+    sentences, offset = [], 0
+    while offset < len(text):
+        found = get_sentence_boundaries("en", text[offset : offset + window])
+        edges = [(offset + boundary["start_index"], offset + boundary["end_index"]) for boundary in found]
+        offset += window
+        if offset < len(text) and len(edges) > 1:  # the last one may go on
+            offset = edges.pop()[0]
+        for start, end in edges:
+            if (piece := text[start:end]).strip():
+                sentences.append(Span(end - len(piece.lstrip()), start + len(piece.rstrip())))
     return tuple(sentences)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from ..errors import UsageError
-from ..options import Count, Share, check_fields, number, whole
+from ..options import Count, Seed, Share, check_fields, number
 from ..reporting.hub import HubConfig
 from ..selection.config import OracleConfig
 
@@ -13,7 +13,6 @@ if TYPE_CHECKING:  # tasks import torch
     from ..tasks.base import Task
 
 Factor = Annotated[float, number(1)]
-Seed = Annotated[int, whole()]
 # In a recipe, these stand under `data`.
 DATA_KEYS = ("dev_size", "train_share", "max_train", "max_unlabeled", "max_generator_test", "word_vectors")
 

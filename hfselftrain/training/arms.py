@@ -55,7 +55,8 @@ def compare_arms(learner: Learner, updates: Sequence[Update], gold: Sequence[Exa
         for name, evaluation in arms.items()
     )
     folder.write_rows(folder.test_counts(role.name), counts)
-    return {**result, "test_seconds": seconds_since(began)}
+    written = [folder.test_counts(role.name), *(folder.arm_predictions(role.name, name) for name in arms)]
+    return {**result, "files": folder.on_disk(lambda: folder.sizes(written)), "test_seconds": seconds_since(began)}
 
 
 def train_gold_only(learner: Learner, updates: Sequence[Update], gold: Sequence[Example]) -> tuple[Learner, list[dict]]:

@@ -25,6 +25,7 @@ class RunContext:
     args: SelfTrainingArguments
     task: Task
     splits: Splits
+    counts: dict[str, int]  # the `data` of metrics.json
     index: Index | None  # of the whole corpus, if the task searches one
     negatives: int  # how many of its passages a training question is set against
     folder: RunWriter
@@ -42,6 +43,10 @@ class RunContext:
         if self.index is None:
             return list(rows)
         return add_negatives(rows, self.index, self.negatives, iter_rows(self.splits.train))
+
+    def can_score(self, role: Role, part: str) -> bool:
+        """A generator is not scored against generated questions, which may be its own."""
+        return role.name != "generator" or self.counts.get(f"synthetic_{part}", 0) < self.counts[part]
 
     def evaluation(self, role: Role, dataset: Dataset, quick: bool = False) -> Evaluation:
         if self.index is None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from datasets import Dataset
 
+from ..data.config import recorded
 from ..data.schema import iter_rows
 from ..distributed import processes, supports_bf16
 from ..errors import UsageError
@@ -41,7 +42,7 @@ class RunInputs:
             "output_dir": args.output_dir,
             "cache_dir": args.cache_dir,
             "seed": args.seed,
-            "data": {**self.data_sources, **{key: getattr(args, key) for key in DATA_KEYS}},
+            "data": recorded({**self.data_sources, **{key: getattr(args, key) for key in DATA_KEYS}}),
             **roles,
             "teacher": {key: value for key, value in teacher.items() if key in ("model", "config", "prompts")},
             "oracle": args.oracle.settings(),

@@ -64,12 +64,18 @@ class Learner:
             self.fresh = self._snapshot()
 
         def fit_and_score() -> Entry:
+            if self.checked is not None:
+                self._check_whole(self.checked[1])
             began = time.monotonic()
             self.fit(stages, round, **options)
             seconds, began = {"fit": seconds_since(began)}, time.monotonic()
             if self.checked is None:
                 self.role.calibrate(self.run.splits.dev)
-                self.checked = self.run.evaluation(self.role, self.run.splits.dev, quick=True).metrics, self._snapshot()
+                is_scored, dev = self.run.can_score(self.role, "dev"), self.run.splits.dev
+                self.checked = (
+                    self.run.evaluation(self.role, dev, quick=True).metrics if is_scored else {},
+                    self._snapshot(),
+                )
             seconds["evaluate"] = seconds_since(began)
             self.keep(round, *self.checked)
             done = {"steps": self.steps[round], "dev": self.checked[0], "seconds": seconds}
@@ -123,7 +129,8 @@ class Learner:
         """Hold on to the weights if they are to be saved. A tie goes to the earlier round."""
         best, metric = self.scores.get(self.best_round), self.role.metric
         self.scores[round], self.weights[round] = dev, weights
-        if best is None or dev[metric] > best[metric]:
+        # With no dev score to go by, training on the labels is taken to help, and later rounds are not.
+        if best is None or (dev[metric] > best[metric] if dev else round == 0 and any(self.steps.get(0, ()))):
             self.best_round = round
         self.kept_round = round if self.loop.keep == "last" else self.best_round
         self.weights = {kept: state for kept, state in self.weights.items() if kept <= 0 or kept == self.kept_round}
@@ -133,7 +140,8 @@ class Learner:
         control = copy.copy(self)
         control.curve = f"{self.curve}_gold_only"
         control.tracker.steps[control.curve] = sum(self.steps[0])
-        control.steps, control.weights, control.scores, control.files = {}, {}, {}, {0: self.files[0]}
+        control.steps, control.files = {0: self.steps[0]}, {0: self.files[0]}
+        control.weights, control.scores = {}, {}
         for round in sorted(self.weights.keys() & {START, 0}):
             control.keep(round, self.scores[round], self.weights[round])
         control.restore(self.weights[0])
@@ -141,13 +149,19 @@ class Learner:
 
     def restore(self, weights: Weights, calibrate: bool = True) -> None:
         self.checked = None
-        if weights.keys() != self._tensors().keys():
-            raise UsageError(f"weights are missing from '{self.folder.rounds}'; start again with --overwrite=true")
+        self._check_whole(weights)
         with torch.no_grad():
             for name, tensor in self._tensors().items():
                 tensor.copy_(weights[name])
         if calibrate:
             self.role.calibrate(self.run.splits.dev)
+
+    def _check_whole(self, weights: Weights) -> None:
+        if weights.keys() != self._tensors().keys():
+            needed = (self.files.get(round) for round in (0, self.kept_round, max(self.files, default=0)))
+            paths = dict.fromkeys(self.folder.weights(name) for name in needed if name)
+            lost = ", ".join(str(path) for path in paths if not path.exists()) or self.folder.rounds
+            raise UsageError(f"the run has lost weights that it needs ({lost}); start again with --overwrite=true")
 
     def _take_up(self, round: int, done: Mapping[str, Any], weights: Weights) -> None:
         self.steps[round] = done["steps"]

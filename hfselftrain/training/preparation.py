@@ -5,10 +5,14 @@ from itertools import chain
 
 from datasets import Dataset
 
+from ..data.grounding import refuse_paths_as_answers
+from ..data.provenance import provenance
 from ..data.schema import iter_rows, make_example, to_dataset
 from ..data.splits import (
     Splits,
     column,
+    count_generated,
+    count_overlap,
     cut_long_passages,
     distinct_passages,
     draw_over_passages,
@@ -20,6 +24,7 @@ from ..data.splits import (
 from ..errors import UsageError
 from ..generators.base import Generator
 from ..readers.base import Reader
+from ..reporting.summary import DATA_CAVEATS
 from ..retrieval.index import Index
 from ..seeds import derive_seed
 from ..selection.scores import check_sides
@@ -44,8 +49,18 @@ def prepare_splits(
     """
     counts: dict[str, int] = {}
     index, given = None, (train, dev, test)
+    counts |= {f"synthetic_{name}": count_generated(part) for name, part in (("dev", dev), ("test", test)) if part}
     train, dev, test = (None if part is None else task.labelled(part, unlabeled) for part in given)
+    read = [
+        provenance(part) for part in (*(given if task.searches else (train, dev, test)), unlabeled) if part is not None
+    ]
+    counts |= {key: sum(getattr(part, key) for part in read) for key in ("skipped_files", "skipped_rows")}
+    counts = {key: count for key, count in counts.items() if count}
+    for key in counts.keys() & {"synthetic_dev", "synthetic_test"}:
+        logger.warning(DATA_CAVEATS[key].format(counts[key]))
     if task.searches:
+        for part in filter(None, given):
+            refuse_paths_as_answers(part, unlabeled)
         counts["without_passage"] = sum(not row["text"] for part in given if part for row in column(part, "answers"))
         if counts["without_passage"]:
             logger.info("Left out %d labelled rows: no passage answers them.", counts["without_passage"])
@@ -75,6 +90,11 @@ def prepare_splits(
         unlabeled = (withheld if len(withheld) else kept) if unlabeled is None else unlabeled
     dev = to_dataset([]) if dev is None else _scorable(dev, "data.dev", task)
     test = None if test is None else _scorable(test, "data.test", task)
+
+    for name, part, seen in (("dev", dev, [train]), ("test", test, [train, dev])):
+        if part and (count := count_overlap(part, seen, by_passage=not task.searches)):
+            counts[f"{name}_in_train"] = count
+            logger.warning(DATA_CAVEATS[f"{name}_in_train"].format(count))
 
     if unlabeled is None and args.loop.max_rounds:
         logger.warning("There is no data.unlabeled, so only the supervised round is run.")

@@ -50,7 +50,9 @@ class Synthesizer:
         rows, _ = self._rows_stage(
             0, "dev", self.generator, lambda: [size], lambda: (list(self.generator.ask_all(held_out, size, seed)), {})
         )
-        if self.teacher is not None and not self.run.task.searches:
+        # A reader that starts as the teacher would be scored against its own answers.
+        is_own = self.teacher is not None and self.teacher.source and self.teacher.source == self.selector.reader.source
+        if self.teacher is not None and not (self.run.task.searches or is_own):
             rows, _ = self._taught(0, self.teacher, rows)
         if not rows:
             raise UsageError("the generator gave no usable question for a dev set; give data.dev or data.train")
@@ -66,6 +68,8 @@ class Synthesizer:
         for row in candidates:
             del row["selected"]
         by_id = {row["id"]: row for row in candidates}
+        if len(by_id) < done["counts"]["scored"] or not by_id.keys() >= set(done["picks"]):
+            raise UsageError(f"{self.folder.rows(round, 'candidates')} is damaged; start again with --overwrite=true")
         picks = [by_id[id] for id in done["picks"]]
         self.pool.exclude(picks)
         self.selector.known_questions += [row["question"] for row in picks]
@@ -130,7 +134,8 @@ class Synthesizer:
             done, _ = self.run.cache.get(role, lambda: [round, name, *inputs()], timed)
             self.folder.write_rows(self.folder.rows(round, name), rows := done.pop("rows"))
             logger.info("Round %d, %s: %d pairs in %.0f s.", round, name, len(rows), done["seconds"])
-            return done
+            return done | {"files": self.folder.on_disk(lambda: self.folder.sizes([self.folder.rows(round, name)]))}
 
+        self.folder.redo_if_changed(f"{name}-{round}")
         done = self.folder.stage(f"{name}-{round}", stage)
         return self.folder.read_rows(self.folder.rows(round, name)), done

@@ -13,18 +13,22 @@ import yaml
 from transformers import TrainerCallback, set_seed
 
 from ..data.config import HUB_SPLITS
-from ..data.loading import Source, load_examples
+from ..data.loading import load_examples
+from ..data.provenance import reading_as
 from ..data.schema import Example, iter_rows
+from ..data.sources import Source
 from ..data.splits import Corpus, first_passages, subsample
 from ..data.vectors import load_word_vectors
 from ..distributed import on_main
 from ..errors import UsageError
 from ..generators.base import Generator
 from ..generators.checks import describe_drops
+from ..options import checked_arguments
 from ..readers.base import Reader
 from ..reporting.cards import render_card
 from ..reporting.hub import HubConfig, push_folder, push_run
 from ..reporting.page import render_report
+from ..reporting.summary import zero_scores
 from ..roles.base import Role
 from ..runs.writer import RunWriter
 from ..seeds import derive_seed
@@ -80,6 +84,14 @@ class SelfTrainer:
         callbacks: Sequence[SelfTrainerCallback | TrainerCallback] = (),
         data_sources: Mapping[str, Any] | None = None,
     ) -> None:
+        for name, given, kind in (
+            ("reader", reader, Reader),
+            ("generator", generator, Generator),
+            ("args", args, SelfTrainingArguments),
+            ("teacher", teacher or reader, Reader),
+        ):
+            if not isinstance(given, kind):
+                raise UsageError(f"{name} is {given!r:.80}; it must be a {kind.__name__}")
         task = find_task(reader.task)
         args = args.resolved(task, has_teacher=teacher is not None)
         self.reader, self.generator, self.teacher, self.args = reader, generator, teacher, args
@@ -90,13 +102,18 @@ class SelfTrainer:
         self.folder = RunWriter(args.output_dir, args.overwrite)
         check_roles(reader, generator, teacher, args, has_labels=train_dataset is not None)
         generator.follow(task)
+        if teacher is not None:
+            teacher.ignore_own_abstention()
 
         sources = {"train": train_dataset, "dev": eval_dataset, "test": test_dataset, "unlabeled": unlabeled_dataset}
-        parts = {name: None if at is None else load_examples(at, HUB_SPLITS[name]) for name, at in sources.items()}
+        with reading_as(not args.overwrite and self.folder.on_disk(self.folder.is_of_first_release)):
+            parts = {name: None if at is None else load_examples(at, HUB_SPLITS[name]) for name, at in sources.items()}
         self.data_digests = {name: dataset_digests(part) for name, part in parts.items()}
         self.splits, index, self.data_counts = prepare_splits(**parts, task=task, args=args)
         of_steps = [callback for callback in callbacks if not isinstance(callback, SelfTrainerCallback)]
-        self.run = RunContext(args, task, self.splits, index, reader.reranking.negatives, self.folder, of_steps)
+        self.run = RunContext(
+            args, task, self.splits, self.data_counts, index, reader.reranking.negatives, self.folder, of_steps
+        )
         self.learners = [Learner(role, self.run) for role in self.roles]
         self.synthesizer = Synthesizer(reader, generator, teacher, self.run)
         self.state = LoopState()
@@ -134,6 +151,7 @@ class SelfTrainer:
                 self._update(self.updates[-1].stages())
             return self._finish()
 
+    @checked_arguments
     def push_to_hub(self, name: str, *, private: bool = True, data: bool = False) -> list[str]:
         """Publish the finished run as NAME-reader and NAME-generator.
 
@@ -156,6 +174,7 @@ class SelfTrainer:
             raise UsageError("this SelfTrainer has already run; make a new one to train again")
         vectors = load_word_vectors(self.args.word_vectors) if self.args.word_vectors else None
         weights = {role.name: weights_digest(role) for role in self.roles} | {"teacher": weights_digest(self.teacher)}
+        has_new_head = self.reader.model is not None and not self.reader.is_trained
         for role in self.roles:
             set_seed(derive_seed(self.args.seed, "prepare", role.name))
             role.prepare(Corpus(self.splits.train, self.splits.unlabeled, vectors, self.run.task.name))
@@ -164,9 +183,13 @@ class SelfTrainer:
             record = inputs.settle(earlier)
             self.patience = None if (earlier or {}).get("ignores_patience") else self.args.loop.patience
             if earlier is None:
-                self.folder.begin(record, self.gold)
+                self.folder.begin(record)
             else:
                 logger.info("Resuming the run in %s: %d stages are done.", self.folder.path, len(self.folder.finished))
+            self.folder.write_rows(
+                self.folder.rows(0, "questions"), ({"question": row["question"]} for row in self.gold)
+            )
+            self.is_resumed = earlier is not None
             recipe = yaml.safe_dump(inputs.recipe(), sort_keys=False, allow_unicode=True)
             self.folder.write_text(self.folder.recipe, lambda: recipe)
             self.metrics: dict[str, Any] = {
@@ -177,6 +200,7 @@ class SelfTrainer:
             }
             try:
                 self._score_starts()
+                self.metrics["reader"] |= {"new_head": True} if has_new_head else {}
                 yield
             finally:
                 self.run.tracker.close()
@@ -190,7 +214,10 @@ class SelfTrainer:
             if learner.role.model is not None and learner.role.is_trained:
                 result["start_dev"] = learner.run_round([], START, self._publish)["dev"]
         reader, teacher, index = self.reader, self.teacher, self.run.index
-        if teacher is not None and (index is None or teacher.task == reader.task):
+        is_own = (
+            "teacher_answers" in self.splits.dev.column_names and "teacher" not in self.folder.finished
+        )  # its labels
+        if teacher is not None and not is_own and (index is None or teacher.task == reader.task):
             self.metrics["teacher"] = self.folder.stage(
                 "teacher", lambda: score_teacher(teacher, reader, self.splits.dev, index)
             )
@@ -227,7 +254,7 @@ class SelfTrainer:
         for learner in self.learners:
             self.metrics[learner.role.name]["best_round"] = learner.kept_round
         self.folder.write_metrics(self.metrics)
-        scores = (f"{role.metric} {dev[role.name][role.metric]:.4g}" for role in self.roles)
+        scores = (f"{role.metric} {dev[role.name][role.metric]:.4g}" for role in self.roles if dev[role.name])
         logger.info("Round %d: %d new pairs; dev %s.", round, self.record["selected"], ", ".join(scores))
         for callback in self.callbacks:
             callback.on_round_end(self.state)
@@ -252,6 +279,7 @@ class SelfTrainer:
             learner.role.name
             for learner in self.learners
             if loop.monitor in (learner.role.name, "both")
+            and learner.scores[state.round]
             and state.round - max(0, learner.best_round) >= (self.patience or math.inf)
         ]
         if state.should_stop:
@@ -270,9 +298,14 @@ class SelfTrainer:
         for learner in self.learners:
             self._test(learner)
             learner.restore(learner.weights[learner.kept_round])
+            if self.is_resumed:  # the saved model may have been lost or damaged since
+                self.folder.write(self.folder.role(learner.role.name), learner.role.save_pretrained)
+        for note in zero_scores(self.metrics):
+            logger.warning(note)
         self.metrics["reader"]["abstains"] = self.reader.can_abstain
         folder, hub = self.folder, self.args.hub
         metrics = folder.write_metrics(self.metrics)
+        folder.write_rows(folder.synthetic, self.synthetic)
         folder.write_trained(self.gold + self.synthetic)
         for role in self.roles:
             folder.write_text(folder.card(role.name), partial(render_card, folder, role.name))
@@ -286,11 +319,11 @@ class SelfTrainer:
 
     def _test(self, learner: Learner) -> None:
         name, test, gold = learner.role.name, self.splits.test, self.gold if self.args.loop.gold_only else []
-        if test is not None:
+        if test is not None and (self.run.can_score(learner.role, "test") or f"test-{name}" in self.folder.finished):
             test = first_passages(test, self.args.max_generator_test) if learner.role is self.generator else test
-            self.metrics[name] |= self.folder.stage(
-                f"test-{name}", lambda: compare_arms(learner, self.updates, gold, test)
-            )
+            self.folder.redo_if_changed(f"test-{name}", f"{name}_gold_only-")
+            done = self.folder.stage(f"test-{name}", lambda: compare_arms(learner, self.updates, gold, test))
+            self.metrics[name] |= {key: value for key, value in done.items() if key != "files"}
             self.folder.remove(self.folder.weights(f"{name}_gold_only-*"))
 
 

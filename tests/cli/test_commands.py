@@ -1,5 +1,9 @@
 import json
+import os
 import shlex
+import socket
+import subprocess
+import sys
 
 import pytest
 from datasets import load_dataset
@@ -104,3 +108,13 @@ print(main(["train", "--sed=1"]), "torch" in sys.modules)
     output = run_python(code)
     assert "wikiqa/lstm" in output
     assert output.splitlines()[-2:] == ["False False", "2 False"]
+
+
+def test_with_no_network_a_missing_model_is_one_line(tmp_path):
+    (tmp_path / "a.txt").write_text("The yard opens at six.")
+    with socket.socket() as closed:  # bound, and never listening
+        closed.bind(("127.0.0.1", 0))
+        environment = {**os.environ, "HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}"}
+        command = [sys.executable, "-m", "hfselftrain", "ask", "nobody/missing", tmp_path / "a.txt"]
+        done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert done.returncode == 2 and done.stderr.count("\n") == 1 and "the Hub cannot be reached" in done.stderr

@@ -1,7 +1,7 @@
 import pytest
 
 from hfselftrain import evaluate_predictions, load_examples
-from hfselftrain.metrics.spans import F1, AnswerVsNoAnswer, ExactMatch
+from hfselftrain.metrics.spans import F1, AnswerVsNoAnswer, ExactMatch, unicode_f1
 from tests.support import real
 
 
@@ -28,5 +28,11 @@ def test_always_abstaining_on_squad_2():
     examples = load_examples(real("squad/dev-v2.0.json.gz"))
     nothing = dict.fromkeys(examples["id"], "")
     expected = {"exact_match": 50.07, "f1": 50.07, "avna": 50.07, "answerable_f1": 0, "count": 11873}
+    expected["unicode_f1"] = 50.07
     assert evaluate_predictions(examples, nothing) == pytest.approx(expected, abs=0.005)
     assert evaluate_predictions(examples, nothing, questions="answerable")["count"] == 5928
+
+
+def test_unicode_f1_counts_chinese_characters_and_ignores_curly_quotes():
+    assert unicode_f1("北京市", ["北京"]) == pytest.approx(0.8)
+    assert unicode_f1("“Blue Moon”", ["Blue Moon"]) == 1

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from hfselftrain import SelfTrainingArguments, UsageError, load_examples
+from hfselftrain.cli.parser import parse_arguments
 from hfselftrain.recipe.loading import load_recipe
 from hfselftrain.shipped import shipped_names
 from hfselftrain.training.steps import check_training_fields
@@ -106,3 +107,11 @@ def test_one_pattern_or_a_list(text, patterns):
 def test_pythons_arguments_are_checked_as_a_recipes_are(settings, message):
     with pytest.raises(UsageError, match=message):
         SelfTrainingArguments(**settings)
+
+
+def test_text_stays_as_typed_and_a_repeated_data_flag_adds(tmp_path):
+    (tmp_path / "a.yaml").write_text("output_dir: 2026-12-28\ncache_dir: 1.10\ndata: {columns: {answer: No}}\n")
+    flags = ["--data.unlabeled=a/", "--data.unlabeled=b/", "--data.include=*.md"]
+    recipe = load_recipe(str(tmp_path / "a.yaml"), parse_arguments(["train", *flags]).overrides)
+    assert (recipe.output_dir, recipe.cache_dir, recipe.data.columns) == ("2026-12-28", "1.10", {"answer": "No"})
+    assert (recipe.data.unlabeled, recipe.data.include) == (["a/", "b/"], ["*.md"])

@@ -133,3 +133,20 @@ def test_two_runs_cannot_share_a_folder(tmp_path):
 
     tiny_trainer(tmp_path, loop={"max_rounds": 0}, callbacks=[StartsAnother()]).train()
     assert json.loads((tmp_path / "metrics.json").read_text())["stop_reason"]
+
+
+@pytest.mark.parametrize("lost", ["reader/model.safetensors", "synthetic.jsonl", "predictions/reader-supervised.jsonl"])
+def test_a_finished_run_repairs_a_file_that_it_lost(tmp_path, lost):
+    lstm_trainer(tmp_path).train()
+    whole = outcome(tmp_path)
+    (tmp_path / lost).unlink()
+    lstm_trainer(tmp_path).train()
+    assert outcome(tmp_path) == whole
+
+
+def test_damaged_weights_are_refused_by_name(tmp_path):
+    lstm_trainer(tmp_path).train()
+    for path in (tmp_path / "rounds").rglob("*.safetensors"):
+        path.write_bytes(path.read_bytes()[:-4] + b"\1\2\3\4")
+    with pytest.raises(UsageError, match=r"\.safetensors is damaged"):
+        lstm_trainer(tmp_path).train()

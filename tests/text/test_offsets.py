@@ -3,7 +3,7 @@ import random
 import pytest
 
 from hfselftrain.data.schema import candidate_spans, make_example
-from hfselftrain.text.offsets import gives_away, locate, surroundings
+from hfselftrain.text.offsets import gives_away, locate, occurrences, surroundings
 from hfselftrain.text.sentences import Span
 
 
@@ -64,3 +64,34 @@ def test_surroundings_grow_by_sentences_and_look_back_first():
 def test_accents_may_be_stored_either_way(answer, name):
     context = f"Then {name} won."
     assert locate(answer, context, Span(0, len(context))).of(context) == name
+
+
+@pytest.mark.parametrize(
+    ("answer", "context"),
+    [
+        ("no", "Read the notice."),
+        ("7302614823", "Call 7302614821."),
+        ("5", "It is 1.5 or -5 or 5,000."),
+        ("15", "It is 1.5."),
+        ("-5", "It is 5."),
+        ("C", "Use C++ or C#."),
+        ("$5", "It costs €5."),
+        ("кот", "Это котлета."),
+        ("क", "किताब"),
+        ("👩", "A 👩\u200d🔬 came."),
+    ],
+)
+def test_an_answer_is_not_found_inside_a_word_number_or_grapheme(answer, context):
+    assert occurrences(answer, context, Span(0, len(context))) == []
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_occurrences_of_a_term_are_exactly_the_places_where_it_stands_alone(seed):
+    rng = random.Random(seed)
+    terms = ["no", "notice", "5", "1.5", "-5", "55", "C", "C++", "кот", "котлета", "किताब", "क", "👩", "👩\u200d🔬"]
+    words = rng.choices(terms, k=40)
+    context = " and ".join(words)
+    starts = [sum(len(word) + 5 for word in words[:place]) for place in range(40)]
+    for term in terms:
+        wanted = [Span(start, start + len(term)) for word, start in zip(words, starts, strict=True) if word == term]
+        assert occurrences(term, context, Span(0, len(context))) == wanted

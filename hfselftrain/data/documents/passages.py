@@ -1,28 +1,26 @@
-"""From a document's headings, paragraphs and list items to passages."""
+"""From a document's blocks to passages that a person would call an answer."""
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import textwrap
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 from ...text.sentences import Span, pieces, split_sentences
 from ...text.words import UNSPACED
 from ..schema import join_candidates
+from .blocks import BULLET, CODE_BLOCK, HEADING, ITEM, PARAGRAPH, ROW, Block, is_closed, plain_blocks
 
 MAX_PASSAGE_CHARACTERS = 3000
-SHORT_PASSAGE_CHARACTERS = 200  # under a heading, one shorter than this takes the next block too
-MAX_WRAP_WIDTH = 200  # a longer line is a paragraph of its own
-MAX_HEADING_WORDS = 8
-HEADING, PARAGRAPH, ITEM = "heading", "paragraph", "item"
-
-BULLET = re.compile(r"(?:[-*•–]|\d{1,3}[.)])\s")
-CLOSED = re.compile(r"[.!?:;,。！？；：…][\"'”’)\]]*$")
-
-
-class Block(NamedTuple):
-    text: str
-    kind: str = PARAGRAPH
+TABLE_CHARACTERS = 1000  # rows stand alone, so a long table is cut finer than a list of steps
+SHORT_CHARACTERS, JOINED_CHARACTERS = 200, 1500  # under a heading, a short paragraph joins its neighbour up to this
+INTRODUCTION_CHARACTERS = 300  # up to this, a list's or table's introduction heads each of its parts
+COMMAND_CHARACTERS = 600  # up to this, code and the sentence before it are one candidate
+SENTENCE_WINDOW = 10_000
+PATH_SEPARATOR = " > "
+LEADS_ON = re.compile(r"[:：]$|\b(?:following|below)\b", re.IGNORECASE)
 
 
 class Passage(NamedTuple):
@@ -31,30 +29,162 @@ class Passage(NamedTuple):
     heading: str = ""
 
 
-def gather(blocks: Iterable[Block]) -> Iterator[Passage]:
-    """Items stay with the paragraph before them, each on its own line. Headings become the passages' titles."""
-    groups: list[tuple[str, list[str]]] = [("", [])]
-    for text, kind in blocks:
-        heading, lines = groups[-1]
-        if not (text := " ".join(text.split())):
-            continue
-        if kind == HEADING:
-            groups.append((f"{heading}: {text}" if heading and not lines else text, []))
-        elif not lines or kind == ITEM or (heading and sum(map(len, lines)) < SHORT_PASSAGE_CHARACTERS):
-            lines.append(text)
+def split_passages(text: str) -> Iterator[Passage]:
+    return gather(plain_blocks(text), "", Counter())
+
+
+def gather(blocks: Iterable[Block], title: str, notes: Counter[str]) -> Iterator[Passage]:
+    """A passage lies within one section, and has the path of its headings as its title."""
+    for path, section in _sections(blocks, notes):
+        heading = PATH_SEPARATOR.join(path if not title or (path and path[0] in title) else [title, *path])
+        for unit in _units(section, has_heading=bool(path)):
+            for part in _parts(unit):
+                yield from cut(_passage(part, heading))
+
+
+def _sections(blocks: Iterable[Block], notes: Counter[str]) -> list[tuple[list[str], list[Block]]]:
+    path: list[Block] = []
+    sections: list[tuple[list[str], list[Block]]] = [([], [])]
+    for block in blocks:
+        text = (
+            textwrap.dedent(block.text).strip("\n").rstrip()
+            if block.kind == CODE_BLOCK
+            else " ".join(block.text.split())
+        )
+        if block.kind == HEADING:
+            is_empty = bool(path) and not sections[-1][1] and path[-1].level >= block.level
+            notes["headings with no text under them, left out"] += is_empty and bool(text)
+            path = [*(above for above in path if above.level < block.level), *[block._replace(text=text)] * bool(text)]
+            sections.append(([above.text for above in path], []))
+        elif block.kind == CODE_BLOCK:
+            sections[-1][1].extend(Block(part, CODE_BLOCK) for part in _whole_lines(text) if part.strip())
+        elif text:
+            sections[-1][1].append(block._replace(text=text))
+    for (above, lead), (below, body) in pairwise(sections):  # a line that only leads to the subsections opens the first
+        if above and len(below) > len(above) and body and _is_lead(lead):
+            body[:0], lead[:] = lead[:], []
+    # Where there is nothing else, headings are text.
+    return [entry for entry in sections if entry[1]] or [([], [Block(own[-1], ITEM) for own, _ in sections if own])]
+
+
+def _is_lead(section: list[Block]) -> bool:
+    text = section[0].text if len(section) == 1 and section[0].kind == PARAGRAPH else ""
+    return len(text) < SHORT_CHARACTERS and bool(LEADS_ON.search(text))
+
+
+def _whole_lines(code: str) -> Iterator[str]:
+    """Long code in parts that fit a passage beside their introduction."""
+    room = MAX_PASSAGE_CHARACTERS - INTRODUCTION_CHARACTERS - 1
+    return (match[0].rstrip() for match in re.finditer(rf".{{1,{room}}}(?:\n|\Z)|.{{1,{room}}}", code, re.DOTALL))
+
+
+def _units(section: list[Block], has_heading: bool) -> list[list[Block]]:
+    """Each paragraph with the list, table or code that follows it. Fragments join a neighbour."""
+    units: list[list[Block]] = []
+    for previous, block in zip([None, *section], section, strict=False):
+        leads_on = (
+            previous and previous.kind == PARAGRAPH and (previous.text.endswith((":", "：")) or _is_label(previous))
+        )
+        if previous and (leads_on or block.kind != PARAGRAPH):
+            units[-1].append(block)
         else:
-            groups.append((heading, [text]))
-    if not groups[-1][1] and groups[-1][0]:  # with nothing under it, a heading is text
-        groups[-1] = ("", [groups[-1][0]])
-    for heading, lines in groups:
-        text, places = join_candidates(lines, "\n")
-        sentences = [
-            part
-            for place in places
-            for start, end in split_sentences(place.of(text))
-            for part in pieces(text, Span(place.start + start, place.start + end), MAX_PASSAGE_CHARACTERS)
-        ]
-        yield from cut(Passage(text, sentences, heading))
+            units.append([block])
+    joined: list[list[Block]] = []
+    last = 0  # the size of the latest
+    for unit in units:
+        size = _size(unit)
+        is_short = (has_heading and min(size, last) < SHORT_CHARACTERS) or (len(unit) == 1 and _is_label(unit[0]))
+        opens_topic = len(unit) > 1 and _is_label(unit[0]) and last >= SHORT_CHARACTERS // 2
+        if (
+            joined
+            and is_short
+            and not opens_topic
+            and last + size
+            <= (MAX_PASSAGE_CHARACTERS if min(size, last) < SHORT_CHARACTERS // 2 else JOINED_CHARACTERS)
+        ):
+            joined[-1] += unit
+            last += size
+        else:
+            joined.append(unit)
+            last = size
+    return joined
+
+
+def _is_label(block: Block) -> bool:
+    """A few words that are no sentence, such as a caption."""
+    return len(block.text) <= 80 and not is_closed(block.text) and not UNSPACED.search(block.text[20:])
+
+
+def _parts(unit: list[Block]) -> Iterator[list[Block]]:
+    """A long unit in parts of like size, cut between steps or rows. Each starts with its list's introduction."""
+    in_rows = _size([block for block in unit if block.kind == ROW])
+    limit, total = TABLE_CHARACTERS if in_rows > 1.5 * TABLE_CHARACTERS else MAX_PASSAGE_CHARACTERS, _size(unit)
+    if total <= limit + 1:
+        yield unit
+        return
+    even = total / math.ceil(total / (limit - INTRODUCTION_CHARACTERS // 2))
+    part: list[Block] = []
+    size, introduction = 0, ""
+    for atom in _atoms(unit, MAX_PASSAGE_CHARACTERS - INTRODUCTION_CHARACTERS):
+        length, first = _size(atom), atom[0]
+        if size > SHORT_CHARACTERS and (size + length / 2 > even or size + length > limit):
+            yield part
+            part = [Block(introduction)] if introduction and first.kind != PARAGRAPH else []
+            size = 0
+        part += atom
+        size += length
+        if paragraphs := [block.text for block in atom if block.kind == PARAGRAPH]:
+            last = split_sentences(paragraphs[-1], SENTENCE_WINDOW)[-1].of(paragraphs[-1])
+            introduction = last if len(last) < INTRODUCTION_CHARACTERS else ""
+    yield part
+
+
+def _atoms(unit: list[Block], room: int) -> list[list[Block]]:
+    """Runs of blocks that stay together where they fit: a step with all under it; a sentence with what it opens."""
+    atoms: list[list[Block]] = []
+    for previous, block in zip([None, *unit], unit, strict=False):
+        belongs = block.kind == CODE_BLOCK or block.level > 1 or (previous and previous.kind == PARAGRAPH != block.kind)
+        belongs = belongs or (
+            previous
+            and previous.kind != ROW
+            and (previous.text.endswith(":") or (previous.kind == PARAGRAPH and _is_label(previous)))
+        )
+        if atoms and belongs and _size(atoms[-1]) + len(block.text) < room:
+            atoms[-1].append(block)
+        elif atoms and block.kind == CODE_BLOCK and len(atoms[-1]) > 1 and atoms[-1][-1].kind != CODE_BLOCK:
+            atoms.append([atoms[-1].pop(), block])
+        else:
+            atoms.append([block])
+    return atoms
+
+
+def _passage(blocks: list[Block], heading: str) -> Passage:
+    text, places = join_candidates((block.text for block in blocks), "\n")
+    sentences: list[Span] = []
+    for previous, block, place in zip([None, *blocks], blocks, places, strict=False):
+        if (
+            block.kind == CODE_BLOCK
+            and previous
+            and previous.kind in (PARAGRAPH, ITEM)
+            and place.end - sentences[-1].start <= COMMAND_CHARACTERS
+        ):
+            sentences[-1] = Span(sentences[-1].start, place.end)
+        elif block.kind in (CODE_BLOCK, ROW):
+            sentences += pieces(text, place, MAX_PASSAGE_CHARACTERS)
+        else:
+            marker = BULLET.match(block.text)  # a step's number is no sentence of its own
+            start = place.start + (marker.end() if marker else 0)
+            found = [
+                Span(start + first, start + end)
+                for first, end in split_sentences(text[start : place.end], SENTENCE_WINDOW)
+            ]
+            found[0] = Span(place.start, found[0].end)
+            sentences += [part for span in found for part in pieces(text, span, MAX_PASSAGE_CHARACTERS)]
+    return Passage(text, sentences, heading)
+
+
+def _size(blocks: Iterable[Block]) -> int:
+    return sum(len(block.text) + 1 for block in blocks)
 
 
 def cut(passage: Passage, limit: int = MAX_PASSAGE_CHARACTERS) -> Iterator[Passage]:
@@ -71,49 +201,3 @@ def cut(passage: Passage, limit: int = MAX_PASSAGE_CHARACTERS) -> Iterator[Passa
         start = part[0].start
         moved = [Span(sentence.start - start, sentence.end - start) for sentence in part]
         yield Passage(passage.text[start : part[-1].end], moved, passage.heading)
-
-
-def split_passages(text: str) -> Iterator[Passage]:
-    return gather(plain_blocks(text))
-
-
-def plain_blocks(text: str) -> list[Block]:
-    """Blank lines separate paragraphs. A short line with no closing mark, above a sentence, is a heading."""
-    blocks = [block for part in re.split(r"\n\s*\n", text) for block in line_blocks(part.splitlines())]
-    for index, (block, following) in enumerate(pairwise(blocks)):
-        is_title = not CLOSED.search(block.text) and len(block.text.split()) <= MAX_HEADING_WORDS
-        if is_title and block.kind == PARAGRAPH and len(block.text) <= 80 and CLOSED.search(following.text):
-            blocks[index] = Block(block.text, HEADING)
-    return blocks
-
-
-def line_blocks(lines: Sequence[str]) -> list[Block]:
-    """The lines of one paragraph, joined where they were only wrapped."""
-    lines = [line.strip() for line in lines if line.strip()]
-    width = max(map(len, lines), default=0)
-    blocks: list[Block] = []
-    for previous, line in pairwise(["", *lines]):
-        if re.fullmatch(r"([-=~*_])\1{2,}", line):
-            blocks[-1:] = (
-                [Block(blocks[-1].text, HEADING)] if len(blocks) == 1 and blocks[0].text == previous else blocks[-1:]
-            )
-        elif marked := re.fullmatch(r"#{1,6}\s+(.*?)[\s#]*", line):
-            blocks.append(Block(marked[1], HEADING))
-        elif BULLET.match(line):
-            blocks.append(Block(line, ITEM))
-        elif not blocks or blocks[-1].kind == HEADING:
-            blocks.append(Block(line))
-        elif _is_wrapped(previous, line, width):
-            is_one_word = re.search(r"\w-$", previous) or (UNSPACED.match(previous[-1]) and UNSPACED.match(line))
-            blocks[-1] = Block(blocks[-1].text + ("" if is_one_word else " ") + line, blocks[-1].kind)
-        else:
-            blocks.append(Block(line, PARAGRAPH if width > MAX_WRAP_WIDTH else ITEM))
-    return blocks
-
-
-def _is_wrapped(line: str, following: str, width: int) -> bool:
-    """A line was ended on purpose if the next word would easily have fitted on it."""
-    if following[0].islower() or line.endswith(","):
-        return True
-    word = 1 if UNSPACED.match(following) else len(following.split()[0])
-    return width <= MAX_WRAP_WIDTH and len(line) + word >= 0.7 * width

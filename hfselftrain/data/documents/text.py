@@ -2,29 +2,28 @@
 
 from collections.abc import Iterable, Iterator
 
-from ..files import read_text
 from ..records import Origin, Record
 from ..schema import Example, make_example
-from .passages import Block, gather, plain_blocks
-
-
-def read_file(path: str, origin: Origin) -> Iterator[Example]:
-    return document_examples(plain_blocks(read_text(path)), origin)
+from .blocks import Block, plain_blocks
+from .first_release.passages import first_release_passages
+from .passages import gather
 
 
 def read_records(records: Iterable[Record], origin: Origin) -> Iterator[Example]:
     for record in records:
         title = record.name("title")
         document = record.name("document") or record.name("url") or title or record.name("id") or origin.name
-        yield from document_examples(plain_blocks(record.get("text", str, "")), origin, title, document)
+        with origin.row():
+            yield from document_examples(plain_blocks(record.get("text", str, "")), origin, title, document)
 
 
 def document_examples(
     blocks: Iterable[Block], origin: Origin, title: str = "", document: str = ""
 ) -> Iterator[Example]:
-    passages = list(gather(blocks))
+    passages = list(
+        first_release_passages(blocks, title) if origin.first_release else gather(blocks, title, origin.notes)
+    )
     if not passages:
         origin.notes["empty texts, skipped"] += 1
     for text, sentences, heading in passages:
-        titles = [heading] if heading.startswith(title) else filter(None, [title, heading])
-        yield make_example(text, title=": ".join(titles), document=document or origin.name, candidates=sentences)
+        yield make_example(text, title=heading, document=document or origin.name, candidates=sentences)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...errors import UsageError
-from ..schema import Example, digest, normalise
+from ..schema import Example, digest, text_key
 
 
 def check_empty(folder: Path) -> None:
@@ -18,7 +18,7 @@ def write_beir(folder: Path, passages: Iterable[Example], pairs: Iterable[Exampl
     queries: dict[str, dict] = {}
     judgements = []
     for pair in pairs:
-        id = digest(normalise(pair["question"]))
+        id = digest(text_key(pair["question"]))
         metadata = {"answer": pair["answers"]["text"][0], "labelled_by": "model"}
         queries.setdefault(id, {"_id": id, "text": pair["question"], "metadata": metadata})
         judgements.append((id, pair["passage_id"]))

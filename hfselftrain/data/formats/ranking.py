@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ...errors import UsageError
-from ..files import read_text
+from ..files import File, read_text
 from ..records import Origin, Record, UnknownLayout
 from ..schema import Example, join_candidates, make_example
 
@@ -55,7 +55,7 @@ BLOCK = re.compile(r"<QApairs id=['\"](.*?)['\"]>(.*?)(</QApairs>|(?=<QApairs)|\
 ELEMENT = re.compile(r"^\s*<(question|positive|negative)>\s*(.*)", re.MULTILINE)
 
 
-def read_trecqa_xml(path: str, origin: Origin) -> Iterator[Example]:
+def read_trecqa_xml(path: File, origin: Origin) -> Iterator[Example]:
     blocks = BLOCK.findall(read_text(path))
     if not blocks:
         raise UnknownLayout(f"{path}: no <QApairs> element; TrecQA's is the only XML format that is read")

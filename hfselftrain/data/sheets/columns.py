@@ -1,21 +1,25 @@
 """The names that people give to the columns of labelled questions and plain text."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from ...errors import UsageError, check_keys
 
 # In order of preference; each may also be plural, in any letter case.
 USUAL_NAMES = {
-    "question": ("question", "question_text", "query", "querie", "q"),
-    "answer": ("answer", "answer_text", "a"),
-    "context": ("context", "passage", "paragraph"),
+    "question": ("question", "question_text", "query", "querie", "q", "user_input"),
+    "answer": ("answer", "answer_text", "a", "ground_truth", "reference"),
+    "context": ("context", "passage", "paragraph", "reference_context"),
     "text": ("text",),
     "answer_start": ("answer_start", "answer_offset"),
-    "id": ("id",),
+    "label": ("label", "is_correct", "correct", "is_relevant", "relevant", "relevance", "is_selected"),
+    "id": ("id", "qid"),
     "title": ("title",),
     "document": ("document",),
 }
+LIKE_ANSWER = re.compile(
+    r"answer|response|reply|replies|reference|ground_truth|completion|solution|^(gold|target|output|expected)"
+)
 
 
 def check_columns(columns: Mapping[str, str]) -> None:
@@ -32,6 +36,11 @@ def find_columns(names: Collection[str], given: Mapping[str, str]) -> dict[str, 
             raise UsageError(f"both {matches[0]!r} and {matches[1]!r} could be the {part}; set data.columns.{part}")
         if part not in found and matches:
             found[part] = matches[0]
+    other = [name for name in free if _plain(name).startswith("ground_truth") and name != found.get("answer")]
+    if other and "answer" not in given and "answer" in found:  # in Ragas, `answer` is a model's
+        raise UsageError(f"both {found['answer']!r} and {other[0]!r} could be the answer; set data.columns.answer")
+    if "question" not in found:  # plain text may have a `reference` or a `label` of another meaning
+        found = {part: name for part, name in found.items() if part != "label" and _plain(name) != "reference"}
     if "question" in found and "context" not in found and "text" in found:
         found["context"] = found.pop("text")
     return found
@@ -39,3 +48,8 @@ def find_columns(names: Collection[str], given: Mapping[str, str]) -> dict[str, 
 
 def _plain(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", str(name).strip().removesuffix(":").lower())
+
+
+def like_answers(names: Iterable[str]) -> list[str]:
+    """Of unused columns, those that may hold labels."""
+    return [name for name in names if LIKE_ANSWER.search(_plain(name)) and name != "teacher_answers"]

@@ -1,41 +1,55 @@
 """One question a row: users' own tables, the Hub's SQuAD layout, and our examples, which extend it."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
+from ...text.offsets import locate
 from ...text.sentences import Span
+from ..edits import follow_edit
 from ..limits import MAX_CONTEXT_CHARACTERS, MAX_QUESTION_CHARACTERS
 from ..records import Origin, Record
 from ..schema import SYNTHETIC_COLUMNS, TEACHER_ANSWERS, Example, join_candidates, make_example
-from .answers import answer_text, given_answers, place_answer
+from .answers import answer_text, given_answers, place_answer, unpacked
 
 
 def read(records: Iterable[Record], origin: Origin) -> Iterator[Example]:
     """The records have our names for their columns. A row may be a passage alone."""
     for record in records:
-        title = record.name("title")
-        names = {"id": record.name("id"), "title": title, "document": record.name("document") or title or origin.name}
-        if not record.has("context"):
-            yield _without_context(record, names)
-            continue
-        context = context_of(record)
-        answers = answers_of(record, context, origin)
-        question = question_of(record) if answers or record.name("question") else ""
-        if question and record.has("answer") and not answers and not isinstance(record.fields["answer"], dict | list):
-            origin.notes["questions with an empty answer, read as unanswerable"] += 1
-        candidates, pooled = _candidates(record, context), record.fields.get("pooled") is True
-        row = make_example(context, question, answers, **names, candidates=candidates, pooled=pooled)
-        # Other data sets have a `source` column too, with another meaning.
-        if all(record.fields.get(column) is not None for column in SYNTHETIC_COLUMNS):
-            source = _span(Record(record.fields["source"], f"{record.place}, source"), context)
-            row.update(round=record.get("round", int), source=source._asdict(), scores=record.get("scores", dict))
-        if record.fields.get("teacher_answers") is not None:
-            soft = [
-                (*_span(item, context), item.get("probability", float)) for item in record.children("teacher_answers")
-            ]
-            row["teacher_answers"] = {key: [item[at] for item in soft] for at, key in enumerate(TEACHER_ANSWERS)}
-        if record.name("unplaced"):
-            row["unplaced"] = record.name("unplaced")
-        yield row
+        with origin.row():
+            yield _example(record, origin)
+
+
+def _example(record: Record, origin: Origin) -> Example:
+    title, fields = record.name("title"), record.fields
+    names: dict[str, Any] = {"id": record.name("id"), "title": title}
+    names |= {"document": record.name("document") or title or origin.name, "also_in": unpacked(fields.get("also_in"))}
+    names["also_in"] = list(map(str, names["also_in"])) if isinstance(names["also_in"], list) else None
+    if not record.has("context"):
+        return _without_context(record, list(map(answer_text, given_answers(record))), names)
+    if isinstance(passages := unpacked(fields["context"]), list) and all(isinstance(text, str) for text in passages):
+        fields["context"] = context = "\n\n".join(passages)  # as in Ragas, whose answers are mostly reworded
+        texts = list(map(answer_text, given_answers(record, context)))
+        if passages and not (texts and all(locate(text, context, Span(0, len(context))) for text in texts)):
+            origin.notes["answers that are not in their list of contexts, for which those passages stand"] += 1
+            return _without_context(record, passages, names)
+    context = context_of(record)
+    if follow_edit(record, context):
+        origin.notes["rows whose context was edited, with their offsets found again"] += 1
+        names["id"] = "" if names["id"] == fields["passage_id"] else names["id"]
+    answers = answers_of(record, context, origin)
+    question = question_of(record) if answers or record.name("question") else ""
+    if question and record.has("answer") and not answers and not isinstance(fields["answer"], dict | list):
+        origin.notes["questions with an empty answer, read as unanswerable"] += 1
+    candidates, pooled = _candidates(record, context), record.name("pooled").lower() == "true"
+    row = make_example(context, question, answers, **names, candidates=candidates, pooled=pooled)
+    # Other data sets have a `source` column too, with another meaning.
+    if all(isinstance(fields.get(column), dict | int) for column in SYNTHETIC_COLUMNS):
+        source = _span(Record(fields["source"], f"{record.place}, source"), context)
+        row.update(round=record.get("round", int), source=source._asdict(), scores=record.get("scores", dict))
+    if fields.get("teacher_answers") is not None:
+        soft = [(*_span(item, context), item.get("probability", float)) for item in record.children("teacher_answers")]
+        row["teacher_answers"] = {key: [item[at] for item in soft] for at, key in enumerate(TEACHER_ANSWERS)}
+    return row | ({"unplaced": record.name("unplaced")} if record.name("unplaced") else {})
 
 
 def context_of(record: Record) -> str:
@@ -48,15 +62,12 @@ def question_of(record: Record) -> str:
 
 
 def answers_of(record: Record, context: str, origin: Origin) -> list[Span]:
-    # Reading these as unanswerable would lose the labels without a word.
-    if not record.has("answer") and (similar := [key for key in record.fields if "answer" in str(key).lower()]):
-        raise record.error(f"found '{similar[0]}' but no 'answer'; if it is that, set data.columns.answer")
     return [place_answer(answer, record.name("question"), context, origin) for answer in given_answers(record, context)]
 
 
-def _without_context(record: Record, names: dict[str, str]) -> Example:
+def _without_context(record: Record, texts: list[str], names: dict[str, Any]) -> Example:
     """Its answers stand in for the context until they are found in the documents."""
-    context, answers = join_candidates(map(answer_text, given_answers(record)), "\n")
+    context, answers = join_candidates((text.strip() for text in texts if text.strip()), "\n")
     if not answers or len(context) > MAX_CONTEXT_CHARACTERS:
         raise record.error(f"with no context, it needs an answer of 1 to {MAX_CONTEXT_CHARACTERS:,} characters")
     row = make_example(context, question_of(record), answers, **names, candidates=None, pooled=False)

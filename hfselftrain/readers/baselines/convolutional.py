@@ -52,7 +52,7 @@ class PairReader(SentenceReader):
         return {
             "input_ids": max(candidates, key=len),
             "candidates": candidates,
-            "question_ids": self.backend.text_ids(row["question"], unseen),
+            "question_ids": self.backend.question_ids(row["question"], unseen, self.backend.config.max_length),
             "labels": list(map(int, candidate_labels(row))),
         }
 

@@ -39,7 +39,8 @@ def sentences(row):
 @pytest.mark.parametrize("name", PAGES)
 def test_every_format_gives_the_same_passages_under_their_headings(tmp_path, name):
     rows = load(tmp_path, name, PAGES[name])
-    assert [(row["title"], row["context"]) for row in rows] == [("The yard", YARD), ("The cafe", CAFE)]
+    below = "The cafe" if name in ("wrapped.txt", "lines.txt") else "The yard > The cafe"  # those have no levels
+    assert [(row["title"], row["context"]) for row in rows] == [("The yard", YARD), (below, CAFE)]
 
 
 def test_a_pdf_loses_its_running_heads_and_joins_a_paragraph_across_pages(tmp_path):
@@ -69,7 +70,7 @@ def test_list_items_and_table_rows_are_sentences_of_the_paragraph_before(tmp_pat
     (row,) = load(tmp_path, "a.md", page)
     assert (row["title"], sentences(row)) == (
         "Fares: 2025",
-        ["Bring:", "a coat", "{% raw %}", "age | fare", "9 | free"],
+        ["Bring:", "a coat", "{% raw %}", "age: 9; fare: free"],
     )
 
 
@@ -78,7 +79,7 @@ def test_a_table_of_contents_is_left_out_and_counted_but_a_list_that_says_more_i
     contents = "".join(f"- [{pier} pier](#{pier})\n  - [Fares](#fares)\n" for pier in piers)
     hours = "".join(f"1. [{pier} pier](#{pier}) opens at six\n" for pier in piers)
     (row,) = load(tmp_path, "a.md", f"{contents}\n# Hours\n\n{hours}")
-    assert sentences(row) == [f"{pier} pier opens at six" for pier in piers]
+    assert sentences(row) == [f"{step}. {pier} pier opens at six" for step, pier in enumerate(piers, 1)]
     assert "lists of links, left out as navigation: 1" in caplog.text
 
 
@@ -107,4 +108,74 @@ def test_no_word_is_lost_and_no_passage_is_too_long(seed):
         parts = list(cut(passage, 300))
         assert all(len(part.text) <= 300 or len(part.sentences) == 1 for part in parts)
         found += [word for part in parts for span in part.sentences for word in span.of(part.text).split()]
-    assert "".join(found) == "".join(text.split())
+    letters = iter("".join(found))  # a list's introduction is repeated in each of its parts
+    assert all(letter in letters for letter in "".join(text.split()))
+    assert len("".join(found)) < 1.1 * len("".join(text.split()))
+
+
+def texts(tmp_path, name, content):
+    return [row["context"] for row in load(tmp_path, name, content)]
+
+
+@pytest.mark.parametrize(
+    ("page", "wanted"),
+    [
+        ("Never paste a <script> tag.\n\nThe gate shuts.", ["Never paste a <script> tag.", "The gate shuts."]),
+        ("Connect to <hostname> first.", ["Connect to <hostname> first."]),
+        ('!!! note "Tides"\n\n    The slip floods.', ["Tides:\nThe slip floods."]),
+        (":::tip\nThe slip floods.\n:::", ["The slip floods."]),
+        ("The slip floods.\n{: .warning}", ["The slip floods."]),
+        ("{% if x %}The slip floods.{% endif %}{% comment %}Draft.{% endcomment %}", ["The slip floods."]),
+        ("import Tabs from '@theme/Tabs';\n\n<Tabs>\n\nThe slip floods.\n\n</Tabs>", ["The slip floods."]),
+        (' ** [Depth](#d) **   <a name="d"></a>\nIn metres.', ["Depth: In metres."]),
+        ("Run this:\n\n```sh\nlift --all\n  --now\n```", ["Run this:\nlift --all\n  --now"]),
+        ("Do this:\n\n3. Moor.\n4. Pay.", ["Do this:\n3. Moor.\n4. Pay."]),
+        ("# Fees\n\nThe following fees apply.\n\n## Day\n\nTen pounds.", ["The following fees apply.\nTen pounds."]),
+    ],
+)
+def test_markdown_leaves_its_text_and_none_of_its_marks(tmp_path, page, wanted):
+    assert texts(tmp_path, "a.md", page) == wanted
+
+
+@pytest.mark.parametrize(
+    ("page", "wanted"),
+    [
+        ("<p>It holds 10<sup>3</sup> litres.", ["It holds 10^3 litres."]),
+        ("<p>It costs <del>9</del> 7 pounds.<p hidden>Draft.", ["It costs 7 pounds."]),
+        ("<div>" * 3000 + "The slip floods.", ["The slip floods."]),
+        (
+            "<table><tr><th>Boat<th>Day<th>Fee<tr><td rowspan=2>Dinghy<td>Mon<td>4<tr><td>Tue<td>5</table>",
+            ["Boat: Dinghy; Day: Mon; Fee: 4\nBoat: Dinghy; Day: Tue; Fee: 5"],
+        ),
+    ],
+    ids=["power", "struck", "unclosed", "rowspan"],
+)
+def test_html_is_read_as_a_browser_shows_it(tmp_path, page, wanted):
+    assert texts(tmp_path, "a.html", page) == wanted
+
+
+def test_each_part_of_a_long_table_has_its_introduction_and_whole_rows(tmp_path):
+    lines = "".join(f"| berth {number} | {number} metres |\n" for number in range(200))
+    parts = texts(tmp_path, "a.md", f"# Berths\n\nThese are free:\n\n| Name | Length |\n|-|-|\n{lines}")
+    assert len(parts) > 3 and all(part.startswith("These are free:\nName: berth") for part in parts)
+    rows = [row for part in parts for row in part.splitlines()[1:]]
+    assert rows == [f"Name: berth {number}; Length: {number} metres" for number in range(200)]
+
+
+def test_repeated_text_is_kept_once_and_belongs_to_all_its_documents(tmp_path):
+    for name in ("a.md", "b.md", "c.md"):
+        (tmp_path / name).write_text(CAFE)
+    (row,) = load_examples(tmp_path)
+    assert (row["document"], row["also_in"]) == ("a.md", ["b.md", "c.md"])
+
+
+def test_a_bad_file_in_a_folder_is_named_and_skipped(tmp_path, caplog):
+    (tmp_path / "a.md").write_text(CAFE)
+    (tmp_path / "b.docx").write_bytes(b"PK cut short")
+    assert load_examples(tmp_path)["context"][:] == [CAFE]
+    assert "b.docx cannot be read" in caplog.text
+
+
+def test_markdown_past_the_nesting_limit_is_refused(tmp_path):
+    with pytest.raises(UsageError, match="nested more than 100 deep"):
+        load(tmp_path, "a.md", "> " * 300 + CAFE)

@@ -128,7 +128,6 @@ def test_without_a_context_answers_are_found_in_the_documents(tmp_path):
         ("a.csv", "question,answer,Answers,context\nWho?,Ada,Ada,Ada won.", "both 'answer' and 'Answers'"),
         ("a.csv", "question,best answer,context\nWho?,Ada,Ada won.", "found 'best answer'"),
         ("a.csv", "question,answer,context\nWho?,Ada,", "line 2: the context is empty"),
-        ("a.csv", delimited(TABLE).encode("cp1252"), r"not UTF-8 text \(see line 3\)"),
         ("a.csv", f"question,context\n{'x' * 10_001},Hi.", "10,001 characters; the limit is 10,000"),
         ("a.csv", f"question,context\nWho?,{'x' * 1_000_001}", "the limit is 1,000,000"),
         ("a.xlsx", workbook([TABLE[0], ["When?", datetime.date(2020, 3, 1), "In March 2020."]]), "row 2: .* a date"),

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from bs4 import BeautifulSoup, NavigableString, Tag
 from markdown_it import MarkdownIt
 
-from ..files import read_text
-from ..records import Origin
-from ..schema import Example, normalise
-from .passages import HEADING, ITEM, PARAGRAPH, Block
-from .text import document_examples
+from ...files import File, read_text
+from ...records import Origin
+from ...schema import Example, normalise
+from ..blocks import HEADING, ITEM, PARAGRAPH, Block
+from ..text import document_examples
 
 NOT_CONTENT = (
     "title, script, style, template, noscript, svg, nav, footer, button, select, [hidden], "
@@ -30,13 +30,13 @@ TEMPLATE_TAG = re.compile(r"\{\{[<%][^{}]*[>%]\}\}|\{%[^{}]*%\}")
 CODE = re.compile(r"(```.*?```|`[^`\n]+`)", re.DOTALL)
 
 
-def read_html(path: str, origin: Origin) -> Iterator[Example]:
+def read_old_html(path: File, origin: Origin) -> Iterator[Example]:
     page = BeautifulSoup(read_text(path), "html.parser")
     title = " ".join(page.title.get_text().split()) if page.title else ""
     return document_examples(_blocks(page, origin), origin, title)
 
 
-def read_markdown(path: str, origin: Origin) -> Iterator[Example]:
+def read_old_markdown(path: File, origin: Origin) -> Iterator[Example]:
     text, title = read_text(path), ""
     if front := FRONT_MATTER.match(text):
         named = re.search(r"""^title\s*[:=]\s*(["']?)(.*?)\1\s*$""", front[2], re.MULTILINE)

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from paragraphs import endless_paragraphs
 
-from hfselftrain.recipe.running import DEFAULT_GENERATOR
+from hfselftrain.generators.loading import DEFAULT_GENERATOR
 
 SIZES = (10_000, 100_000)
 
@@ -53,7 +53,7 @@ def main() -> None:
         commands = (
             "ask direct-in TEXT",
             f"ask {DEFAULT_GENERATOR} TEXT --limit 300",
-            "train quickstart --data.unlabeled=TEXT --output_dir=RUN",
+            "train quickstart --retriever.model=bm25 --data.unlabeled=TEXT --output_dir=RUN",
         )
         for command in commands:
             for size in SIZES:

@@ -28,8 +28,8 @@ from hfselftrain.backends.batching import in_batches
 from hfselftrain.backends.prompts import fill
 from hfselftrain.data.schema import Example, candidate_labels, candidate_spans, iter_rows
 from hfselftrain.distributed import supports_bf16
+from hfselftrain.generators.loading import DEFAULT_GENERATOR
 from hfselftrain.metrics.questions import AskedSource, asked_sentences, score_questions
-from hfselftrain.recipe.running import DEFAULT_GENERATOR
 from hfselftrain.tasks import SENTENCE, TASKS
 from hfselftrain.training.steps import take_steps, training_arguments
 

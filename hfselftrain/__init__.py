@@ -12,9 +12,13 @@ if TYPE_CHECKING:
     from .generators.base import Draft as Draft
     from .generators.base import Generator as Generator
     from .generators.loading import load_generator as load_generator
+    from .pipeline.loading import load_pipeline as load_pipeline
+    from .pipeline.search import Pipeline as Pipeline
     from .readers.base import Reader as Reader
     from .readers.loading import load_reader as load_reader
     from .recipe.loading import train_recipe as train_recipe
+    from .retrieval.retriever import Retriever as Retriever
+    from .retrieval.retriever import load_retriever as load_retriever
     from .tasks.predictions import evaluate_predictions as evaluate_predictions
     from .training.arguments import SelfTrainingArguments as SelfTrainingArguments
     from .training.callbacks import SelfTrainerCallback as SelfTrainerCallback
@@ -28,9 +32,12 @@ _EXPORTS = {
     "errors": ["UsageError"],
     "generators.base": ["Draft", "Generator"],
     "generators.loading": ["load_generator"],
+    "pipeline.loading": ["load_pipeline"],
+    "pipeline.search": ["Pipeline"],
     "readers.base": ["Reader"],
     "readers.loading": ["load_reader"],
     "recipe.loading": ["train_recipe"],
+    "retrieval.retriever": ["Retriever", "load_retriever"],
     "tasks.predictions": ["evaluate_predictions"],
     "training.arguments": ["SelfTrainingArguments"],
     "training.callbacks": ["SelfTrainerCallback"],

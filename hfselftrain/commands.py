@@ -14,12 +14,14 @@ from datasets import Dataset
 
 import hfselftrain
 
+from .data.document_labels import has_document_labels, with_passages
 from .data.formats.beir import check_empty, write_beir
 from .data.grounding import are_spans, ground
-from .data.loading import load_examples
+from .data.loading import load_examples, load_labels
+from .data.question_lists import read_questions
 from .data.schema import Example, iter_rows
 from .data.sources import Source, as_list
-from .data.splits import distinct_passages, select_where
+from .data.splits import cut_long_passages, distinct_passages, select_where
 from .errors import UsageError, check_choice
 from .launch import is_main_process
 from .options import Seed, checked_arguments
@@ -58,7 +60,7 @@ def ask(
         exclude_trained: Ask nothing about passages that the run trained on.
         check: Keep only pairs that the run's reader answers alike.
         task: What an answer is. By default, as the model has it.
-        reading: `columns`, `documents`, `include`, `exclude` and `skip_bad_rows`, as for `load_examples`.
+        reading: `columns`, `documents`, `include`, `exclude`, `skip_bad_rows` and `label`, as for `load_examples`.
 
     Returns:
         The pairs. Unless they go to `output`, they are made as they are read.
@@ -101,48 +103,55 @@ def ask(
 @checked_arguments
 def answer(
     model: str,
-    files: Source,
+    files: Source | None = None,
     *,
     question: str | None = None,
+    question_file: str | None = None,
     limit: int | None = None,
     shortlist: int | None = None,
     task: str | None = None,
     documents: Source | None = None,
     **reading: Any,
 ) -> Iterable[dict[str, Any]]:
-    """Answer the files' questions, or one question over all their text.
+    """Answer the files' questions, or search all their text for the answers to others.
 
     Args:
         model: As for `load_reader`.
-        files: Labelled questions or, with `question`, the text to search.
-        question: Ask this, in place of the files' questions.
-        limit: With `question`, how many answers to give. By default one.
-        shortlist: With `question`, as for `Reader.search`.
+        files: Labelled questions or, for a search, the text. A search of a run's own index needs none.
+        question: Search for the answer to this.
+        question_file: Search for each question of this list, in its order.
+        limit: In a search, how many answers to give to a question. By default one.
+        shortlist: In a search, how many passages to read.
         task: What an answer is. By default, as the model has it.
         documents: More text, as for `Reader.answer_all`.
-        reading: `columns`, `include`, `exclude` and `skip_bad_rows`, as for `load_examples`.
+        reading: `columns`, `include`, `exclude`, `skip_bad_rows` and `label`, as for `load_examples`.
 
     Returns:
-        The rows of `Reader.answer_all` or of `Reader.search`.
+        The rows of `Reader.answer_all`, or of `Pipeline.search`. A model that has no index gives `Reader.search`'s.
 
     Example:
         >>> commands.answer("word-count", "docs/", question="Who left?", exclude=["*.txt"])[0]["document"]
         'yard.md'
     """
-    if question is None:
+    sources = [source for given in (files, documents) if given is not None for source in as_list(given)]
+    if question is None and question_file is None:
         if limit or shortlist:
-            raise UsageError("--limit and --shortlist go with --question")
+            raise UsageError("--limit and --shortlist go with --question or --question-file")
+        if files is None:
+            raise UsageError("give --question, --question-file, or a FILE of labelled questions")
         examples, text = load_examples(files, **reading), _loaded(documents, reading)
         return iter_rows(hfselftrain.load_reader(model, task).answer_all(examples, documents=text))
-    if not question.strip():
+    if question is not None and question_file is not None:
+        raise UsageError("give one of --question and --question-file")
+    if question is not None and not question.strip():
         raise UsageError("the question is empty")
-    from .readers.loading import reader_task
-    from .retrieval.cache import open_index
-    from .tasks import find_task
+    listed = question_file and read_questions(
+        question_file, reading.get("columns"), reading.get("skip_bad_rows", False)
+    )
+    from .pipeline.requests import search
 
-    sources = [source for given in (files, documents) if given is not None for source in as_list(given)]
-    index = open_index(sources, find_task(task or str(reader_task(model))), **reading)
-    return hfselftrain.load_reader(model, task).search(question, index, limit or 1, shortlist)
+    rows = search(model, sources or None, listed or [question or ""], limit or 1, shortlist, task, _of_text(reading))
+    return rows if listed else list(rows)
 
 
 @checked_arguments
@@ -163,11 +172,12 @@ def evaluate(
         file: The labelled questions.
         model: As for `load_reader` or `load_generator`.
         predictions: In place of `model`, as for `evaluate_predictions`.
-        role: `reader` or `generator`. By default the reader, or the one that made the predictions.
+        role: `reader`, `generator` or `retriever`. By default the one that made the predictions, or the reader; for
+            `passage`, the whole search of a model that has a retriever.
         questions: Which questions count: `auto`, `answerable`, `mixed` or `all`.
         task: What an answer is. By default, as the model or the predictions have it.
         documents: More text, as for `Reader.answer_all`.
-        reading: `columns`, `include`, `exclude` and `skip_bad_rows`, as for `load_examples`.
+        reading: `columns`, `include`, `exclude`, `skip_bad_rows` and `label`, as for `load_examples`.
 
     Returns:
         The metrics by name.
@@ -175,12 +185,20 @@ def evaluate(
     Example:
         >>> scores = commands.evaluate("questions.csv", model="runs/handbook", role="generator")
     """
-    check_choice("--role", role or "reader", ("reader", "generator"))
+    check_choice("--role", role or "reader", ("reader", "generator", "retriever"))
     if (model is None) == (predictions is None):
         raise UsageError("give one of --model and --predictions")
     if model is not None and role != "generator":
-        examples, text = load_examples(file, "test", **reading), _loaded(documents, reading)
-        return hfselftrain.load_reader(model, task).evaluate(examples, questions, documents=text)
+        examples = load_labels(load_examples(file, "test", **reading))
+        documents = None if documents is None else as_list(documents)
+        from .pipeline.requests import score_retriever, score_search
+
+        if role == "retriever":
+            return score_retriever(model, examples, documents, _of_text(reading))
+        if role is None and (scores := score_search(model, examples, documents, task, _of_text(reading))):
+            return scores
+        text = _loaded(documents, reading)
+        return hfselftrain.load_reader(model, task).evaluation(examples, questions=questions, documents=text).metrics
     examples = convert(load_examples(file, "test", **reading), documents=documents, **reading)
     if model is not None:
         return hfselftrain.load_generator(model, task).evaluate(examples)
@@ -193,7 +211,7 @@ def convert(files: Source, *, documents: Source | None = None, **reading: Any) -
     Args:
         files: As for `load_examples`.
         documents: The text in which to find answers that have no context, unless the sheet is an FAQ.
-        reading: `columns`, `include`, `exclude` and `skip_bad_rows`, as for `load_examples`.
+        reading: `columns`, `include`, `exclude`, `skip_bad_rows` and `label`, as for `load_examples`.
 
     Returns:
         The examples.
@@ -208,6 +226,8 @@ def convert(files: Source, *, documents: Source | None = None, **reading: Any) -
     examples = load_examples(
         files, **{key: value for key, value in reading.items() if key not in ("include", "exclude")}
     )
+    if text is not None and has_document_labels(examples):
+        return with_passages(examples, cut_long_passages(distinct_passages(text)))
     if are_spans(examples, text):
         return ground(examples, text)
     logger.info("Most answers are not short parts of the documents, so this is read as an FAQ.")
@@ -215,14 +235,15 @@ def convert(files: Source, *, documents: Source | None = None, **reading: Any) -
 
 
 @checked_arguments
-def push(run: str, name: str, *, data: bool = False, public: bool = False) -> list[str]:
-    """Publish a finished run as NAME-reader and NAME-generator.
+def push(run: str, name: str, *, data: bool = False, public: bool = False, index: bool = False) -> list[str]:
+    """Publish a finished run as NAME-reader, NAME-generator and, if it has one, NAME-retriever.
 
     Args:
         run: Its folder.
         name: NAMESPACE/NAME.
         data: Publish the generated pairs too, as NAME-data.
         public: New repositories are private without this.
+        index: Publish its index too, which holds all its text, as NAME-index.
 
     Returns:
         The addresses of the repositories.
@@ -231,7 +252,7 @@ def push(run: str, name: str, *, data: bool = False, public: bool = False) -> li
         >>> commands.push("runs/handbook", "me/handbook", data=True)  # doctest: +SKIP
     """
     hub = HubConfig(name, private=not public, data=data)
-    return push_run(Run(run), hub) if is_main_process() else []
+    return push_run(Run(run), hub, index) if is_main_process() else []
 
 
 @checked_arguments
@@ -312,4 +333,9 @@ def rate_score(sheets: Sequence[str], *, key: str) -> dict[str, Any]:
 
 
 def _loaded(documents: Source | None, reading: Mapping[str, Any]) -> Dataset | None:
-    return None if documents is None else load_examples(documents, **reading)
+    return None if documents is None else load_examples(documents, **_of_text(reading))
+
+
+def _of_text(reading: Mapping[str, Any]) -> dict[str, Any]:
+    """The options for reading the documents. What is said of a sheet's label is not said of them."""
+    return {key: value for key, value in reading.items() if key != "label"}

@@ -9,6 +9,7 @@ import pytest
 from huggingface_hub import cached_assets_path
 
 from hfselftrain.metrics.generation import Meteor
+from hfselftrain.tasks import TASKS
 from tests.support import facts, tiny_trainer
 from tests.tiny_models import save_tiny_models
 
@@ -49,3 +50,14 @@ def tiny(tmp_path_factory):
 @pytest.fixture(scope="session")
 def run(trained):
     return trained.folder.path
+
+
+@pytest.fixture
+def tiny_defaults(tiny, monkeypatch):
+    """Tiny models in place of the default ones."""
+    for task, model in (("span", "qa"), ("sentence", "cross-encoder"), ("passage", "cross-encoder")):
+        monkeypatch.setitem(vars(TASKS[task]), "default_reader", tiny[model])
+    monkeypatch.setattr("hfselftrain.recipe.running.DEFAULT_GENERATOR", "direct-in")
+    monkeypatch.setattr("hfselftrain.recipe.running.DEFAULT_TEACHER", tiny["qa"])
+    for module in ("recipe.running", "retrieval.retriever"):
+        monkeypatch.setattr(f"hfselftrain.{module}.DEFAULT_EMBEDDERS", (tiny["encoder"],))

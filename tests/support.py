@@ -98,7 +98,18 @@ def tiny_generator(architecture="seq2seq-qg", **config):
     return load_generator(architecture, config={**TINY, **config}, decoding={"max_new_tokens": 8})
 
 
-def tiny_trainer(folder, reader=None, generator=None, *, loop=None, data=None, callbacks=(), teacher=None, **arguments):
+def tiny_trainer(
+    folder,
+    reader=None,
+    generator=None,
+    *,
+    loop=None,
+    data=None,
+    callbacks=(),
+    teacher=None,
+    retriever=None,
+    **arguments,
+):
     gc.freeze()  # Accelerate collects garbage around every stage, which would be most of a tiny run's time
     fast = {"num_train_epochs": 1, "learning_rate": 1e-2}
     settings = {"reader_training": fast, "generator_training": fast, **arguments}
@@ -113,7 +124,13 @@ def tiny_trainer(folder, reader=None, generator=None, *, loop=None, data=None, c
     }
     args = SelfTrainingArguments(output_dir=folder, loop=loop, **settings)
     return SelfTrainer(
-        reader or tiny_reader(), generator or tiny_generator(), args, teacher=teacher, callbacks=callbacks, **data
+        reader or tiny_reader(),
+        generator or tiny_generator(),
+        args,
+        teacher=teacher,
+        retriever=retriever,
+        callbacks=callbacks,
+        **data,
     )
 
 

@@ -24,7 +24,7 @@ backends tasks
 roles
 retrieval
 readers generators
-selection
+pipeline selection
 reporting
 training
 recipe

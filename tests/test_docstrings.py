@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import hfselftrain
-from hfselftrain import Generator, Reader, SelfTrainer, commands
+from hfselftrain import Generator, Pipeline, Reader, Retriever, SelfTrainer, commands
 from hfselftrain.readers.sentence import SentenceReader
 from tests.release.test_stored import ARCHIVE
 
@@ -22,6 +22,7 @@ PUBLIC = [
         if getattr(item, "__module__", "") == commands.__name__ and item.__name__[0] != "_"
     ),
     *(getattr(Reader, name) for name in ("answer", "rank", "answer_all", "search", "evaluate", "save_pretrained")),
+    *(Pipeline.search, Pipeline.evaluate, Retriever.index, Retriever.evaluate, Retriever.save_pretrained),
     *(Generator.ask, Generator.ask_all, Generator.evaluate, SelfTrainer.train, SelfTrainer.push_to_hub, SentenceReader),
 ]
 

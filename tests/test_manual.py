@@ -9,9 +9,7 @@ import pytest
 from hfselftrain.cli import main
 from hfselftrain.cli.parser import parse_arguments
 from hfselftrain.experiments.sweep import load_sweep
-from hfselftrain.recipe import running
 from hfselftrain.recipe.loading import load_recipe
-from hfselftrain.tasks import TASKS
 from tests.support import ROOT, facts
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -26,22 +24,19 @@ def commands(page):
     return [shlex.split(line.split(" > ")[0], comments=True)[1:] for line in lines if line.startswith("hfselftrain ")]
 
 
-def test_the_readme_from_files_to_answers(tiny, tmp_path, monkeypatch, capsys):
+def test_the_readme_from_files_to_answers(tiny_defaults, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(vars(TASKS["span"]), "default_reader", tiny["qa"])
-    monkeypatch.setattr(running, "DEFAULT_GENERATOR", "direct-in")
-    monkeypatch.setattr(running, "DEFAULT_TEACHER", tiny["qa"])
     (tmp_path / "docs").mkdir()
     (tmp_path / "docs/yard.md").write_text("\n\n".join(facts(6, seed=2, labelled=False)["context"]))
     with open("questions.csv", "w", newline="") as file:
         rows = [(row["question"], row["answers"]["text"][0], row["context"]) for row in facts(12)]
         csv.writer(file).writerows([("question", "answer", "context"), *rows])
-    assert [main(command) for command in commands("README.md")] == [0, 0, 0]
+    assert [main(command) for command in commands("README.md")] == [0, 0, 0, 0]
     assert '"question": "When does the yard open?"' in capsys.readouterr().out
     (code,) = snippets("README.md", "python")
     exec(code, names := {})
     assert names["answer"]["answer"] in names["text"]
-    assert names["pairs"]
+    assert names["pairs"] and names["hits"]
 
 
 def test_a_generator_of_ones_own():

@@ -51,6 +51,9 @@ def _train(name: str | None, overrides: dict[str, Any]) -> None:
         next_command = shlex.join(
             [*_program(), "ask", str(run.path), *map(_short, map(source_name, files)), "--limit", "5"]
         )
+        if run.index.is_dir():
+            searching = shlex.join([*_program(), "answer", str(run.path), "--question", "YOUR QUESTION"])
+            next_command = f"{searching}\n  {next_command}"
         advice = f"The run is in {run.path}; {run.report.name} there tells more. Try next:\n  {next_command}"
         print_text("\n\n".join(filter(None, [result_table(run), sample_pairs(run), advice])))
 

@@ -8,7 +8,7 @@ from .. import __version__
 from ..errors import UsageError
 from ..shipped import shipped_names
 
-MODEL_HELP = "a run folder, a model folder, a Hub id or a baseline such as word-count"
+MODEL_HELP = "a run folder, pretrained, a model folder, a Hub id or a baseline such as word-count"
 FILE_HELP = "a file, a folder or a Hub data set (NAMESPACE/NAME[:CONFIG][:SPLIT])"
 TRAIN_EXAMPLES = """\
 Set any recipe key with --key.sub=value; docs/recipes.md lists them all.
@@ -84,7 +84,7 @@ def build_parser() -> Parser:
 
     ask = command("ask", "write question-answer pairs about text, as JSON Lines")
     ask.add_argument(
-        "model", metavar="MODEL", help="a run folder, a model folder, a Hub id or a baseline such as cloze"
+        "model", metavar="MODEL", help="a run folder, pretrained, a model folder, a Hub id or a baseline such as cloze"
     )
     ask.add_argument("files", nargs="+", metavar="FILE", help=FILE_HELP)
     ask.add_argument("--limit", type=positive, metavar="N", help="stop at N pairs, spread over the documents")
@@ -99,16 +99,17 @@ def build_parser() -> Parser:
     ask.add_argument("--exclude-trained", action="store_true", help="do not ask about passages that the run trained on")
     ask.add_argument("--check", action="store_true", help="keep only pairs that the run's reader answers alike")
 
-    answer = command("answer", "answer the files' questions, or one question over all their text, as JSON Lines")
+    answer = command("answer", "answer the files' questions, or search their text for the answer to one, as JSON Lines")
     answer.add_argument("model", metavar="MODEL", help=MODEL_HELP)
-    answer.add_argument("files", nargs="+", metavar="FILE", help=FILE_HELP)
-    answer.add_argument("--question", metavar="TEXT", help="ask this, in place of the files' questions")
-    answer.add_argument("--limit", type=positive, metavar="N", help="with --question: the N best answers (default: 1)")
+    answer.add_argument("files", nargs="*", metavar="FILE", help=f"{FILE_HELP}; a search of a run's index needs none")
+    answer.add_argument("--question", metavar="TEXT", help="search the text for the answer to this")
+    answer.add_argument("--question-file", metavar="FILE", help="likewise for each line, or a sheet's question column")
+    answer.add_argument("--limit", type=positive, metavar="N", help="in a search: the N best answers (default: 1)")
     answer.add_argument(
         "--shortlist",
         type=positive,
         metavar="N",
-        help="with --question: read the N passages that BM25 ranks first (default: 10, or a passage reader's own)",
+        help="in a search: read the N passages that are ranked first (default: 10, or a passage reader's own)",
     )
 
     evaluate = command("evaluate", "score a model or its predictions on labelled data, as one JSON object")
@@ -119,7 +120,9 @@ def build_parser() -> Parser:
         "--predictions", metavar="FILE", help="the output of answer or ask, or SQuAD's id-to-answer JSON"
     )
     evaluate.add_argument(
-        "--role", choices=("reader", "generator"), help="default: reader, or what the predictions are"
+        "--role",
+        choices=("reader", "generator", "retriever"),
+        help="default: what the predictions are; or else the whole search for passage, and the reader for other tasks",
     )
     evaluate.add_argument(
         "--questions",
@@ -138,10 +141,11 @@ def build_parser() -> Parser:
     convert = command("convert", "write any supported input as JSON Lines of examples")
     convert.add_argument("files", nargs="+", metavar="FILE", help=FILE_HELP)
 
-    push = command("push", "publish a run on the Hub as NAME-reader and NAME-generator")
+    push = command("push", "publish a run on the Hub as NAME-reader, NAME-generator and NAME-retriever")
     push.add_argument("run", metavar="RUN", help="the folder of a finished run")
     push.add_argument("name", metavar="NAMESPACE/NAME")
     push.add_argument("--data", action="store_true", help="also the generated pairs with their passages, as NAME-data")
+    push.add_argument("--index", action="store_true", help="also the index, which holds all your text, as NAME-index")
     push.add_argument("--public", action="store_true", help="new repositories are private without this")
 
     sweep = command("sweep", "run a recipe for many settings and seeds, and compare them", epilog=SWEEP_EXAMPLES)
@@ -178,6 +182,7 @@ def build_parser() -> Parser:
             metavar="FILE",
             help="the text in which to find answers that have no context, or the passages to rank",
         )
+        subcommand.add_argument("--label", choices=("answer", "document"), help="of a sheet that has both columns")
         subcommand.add_argument("--skip-bad-rows", action="store_true", help="list and count them, and go on without")
         for name, words in {"include": "read only", "exclude": "leave out"}.items():
             subcommand.add_argument(
@@ -201,4 +206,11 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
                 raise UsageError(f"--{key} needs a value, as in --{key}=VALUE")
             earlier = overrides.pop(key, None)  # the last one given is applied last
             overrides[key] = [earlier, value] if key in ADDING_KEYS and earlier not in (None, "null") else value
-    return build_parser().parse_args(rest, argparse.Namespace(overrides=overrides))
+    parser = build_parser()
+    arguments, extra = parser.parse_known_args(rest, argparse.Namespace(overrides=overrides))
+    # argparse settles a list that may be empty at once, so it misses files that follow a flag.
+    if extra and (arguments.command != "answer" or any(word.startswith("-") for word in extra)):
+        parser.error(f"unrecognized arguments: {' '.join(extra)}")
+    if extra:
+        arguments.files = [*getattr(arguments, "files", ()), *extra]
+    return arguments

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from datasets import Dataset, DatasetDict
 
@@ -37,6 +37,7 @@ class DataConfig:
     max_generator_test: int | None = None
     word_vectors: str | None = None
     skip_bad_rows: bool = False
+    label: Literal["answer", "document"] | None = None
 
     def __post_init__(self) -> None:
         check_columns(self.columns)
@@ -53,6 +54,7 @@ class DataConfig:
             include, exclude = (self.include, self.exclude) if part == "unlabeled" else ([], [])
             try:
                 options = {"include": include, "exclude": exclude, "skip_bad_rows": self.skip_bad_rows}
+                options["label"] = None if part == "unlabeled" else self.label
                 dataset = load_examples(source, split, columns=self.columns, **options)  # type: ignore[arg-type]
                 parts[part] = derived(self._narrowed(part, dataset), dataset)
             except UsageError as error:

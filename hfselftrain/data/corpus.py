@@ -34,7 +34,8 @@ def whole_passage_rows(rows: Iterable[Example]) -> list[Example]:
                 "document": row["document"],
             }
             span = Span(0, len(text))
-            whole.append(make_example(text, row["question"], [span], **names, candidates=[span], pooled=False))
+            placed = make_example(text, row["question"], [span], **names, candidates=[span], pooled=False)
+            whole.append(placed | {key: row[key] for key in ("relevant_documents",) if row.get(key)})
     return whole
 
 
@@ -46,8 +47,39 @@ def answers_by_question(rows: Iterable[Example]) -> dict[str, set[str]]:
     return dict(keys)
 
 
+def documents_by_question(rows: Iterable[Example]) -> dict[str, set[str]]:
+    """Likewise the documents, for the questions whose labels are those."""
+    names: dict[str, set[str]] = defaultdict(set)
+    for row in rows:
+        if row.get("relevant_documents"):
+            names[text_key(row["question"])].update(row["relevant_documents"])
+    return dict(names)
+
+
 def with_candidates(row: Example, texts: Sequence[str]) -> Example:
     """The question over these passages, with no label. It keeps its `passage_id`, by which repeats are found."""
     context, spans = join_candidates(texts, "\n")
     candidates = {"start": [span.start for span in spans], "end": [span.end for span in spans]}
     return with_answers({**row, "context": context, "candidates": candidates, "pooled": True}, [])
+
+
+def documents_of(passage: Example) -> list[str]:
+    return [passage["document"], *(passage.get("also_in") or ())]
+
+
+def each_once(passages: Iterable[Example]) -> dict[str, Example]:
+    """By their keys. A repeat adds its document to the first, and its title if that has none."""
+    distinct: dict[str, Example] = {}
+    others: dict[str, dict[str, None]] = defaultdict(dict)
+    for row in passages:
+        first = distinct.setdefault(key := passage_key(row["context"]), row)
+        others[key].update(dict.fromkeys(name for name in documents_of(row) if name != first["document"]))
+        if row["title"] and not first["title"]:
+            distinct[key] = {**first, "title": row["title"]}
+    return {key: {**row, "also_in": list(others[key]) or None} for key, row in distinct.items()}
+
+
+def faq_questions(rows: Iterable[Example]) -> list[tuple[str, str]]:
+    """The question of each row that came with a whole answer and no context, beside that answer's key."""
+    own = (row for row in rows if row.get("unplaced") and row.get("relevant_documents") is None)
+    return list(dict.fromkeys((row["question"], passage_key(text)) for row in own for text in positive_texts(row)))

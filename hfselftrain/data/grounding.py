@@ -14,6 +14,7 @@ from ..errors import UsageError
 from ..text.bm25 import BM25, TERM, terms
 from ..text.offsets import folded, occurrences
 from ..text.sentences import Span
+from .document_labels import has_document_labels
 from .provenance import derived, provenance
 from .records import report_bad_rows
 from .schema import Example, candidate_spans, iter_rows, make_example, names_of, normalise, to_dataset
@@ -26,6 +27,8 @@ LONGEST_SPAN = 300  # in letters
 
 def are_spans(questions: Dataset, documents: Dataset | None) -> bool:
     """False for an FAQ: most rows came without a context, and their answers are not short parts of the documents."""
+    if has_document_labels(questions):
+        return False
     if "unplaced" not in questions.column_names:
         return True
     text = "" if documents is None else " ".join(map(normalise, column(distinct_passages(documents), "context")))
@@ -37,6 +40,8 @@ def are_spans(questions: Dataset, documents: Dataset | None) -> bool:
 
 def ground(questions: Dataset, documents: Dataset | None) -> Dataset:
     """Give each such question the passage that holds its answer; of several, the one most like the question."""
+    if has_document_labels(questions):
+        raise UsageError("the labels name whole documents, which only the task `passage` can learn and score")
     if "unplaced" not in questions.column_names:
         return questions
     if documents is None:
@@ -118,4 +123,7 @@ def refuse_paths_as_answers(questions: Dataset, documents: Dataset | None) -> No
     answers = [text for answers in column(questions, "answers") for text in answers["text"]]
     paths = [text for text in answers if re.fullmatch(r"https?://\S+", text) or re.split(r"[/\\]", text)[-1] in names]
     if len(paths) > len(answers) / 2:
-        raise UsageError(f"most answers are paths or links, such as {paths[0]!r:.80}; give the text that answers")
+        raise UsageError(
+            f"most answers are paths or links, such as {paths[0]!r:.80}; give the text that answers, "
+            "or name that column `document`"
+        )

@@ -38,7 +38,7 @@ def header_fit(names: Collection[str], origin: Origin) -> int:
     if public := [fields for fields in PUBLIC_TABLES if set(fields) <= set(names)]:
         return len(public[0])
     try:
-        columns = find_columns(names, origin.columns)
+        columns = find_columns(names, origin.columns, origin.by_document)
     except UsageError:  # a header all the same: reading it gives the message, with its place
         return len(names)
     return len(columns) if _own_layout(columns) else 0
@@ -101,6 +101,8 @@ def _from_label_studio(task: Record) -> list[Record]:
 def _own_layout(columns: Mapping[str, str]) -> Read | None:
     if "context" in columns or {"question", "answer"} <= columns.keys():
         return read_labelled if "label" in columns else rows.read
+    if {"question", "document"} <= columns.keys():
+        return rows.read_document_labels
     return text.read_records if "text" in columns else None
 
 
@@ -114,10 +116,12 @@ def _renamed(records: Iterable[Record], origin: Origin) -> Iterator[tuple[Read, 
             hint = f"; if {unused[0]!r} is the answer, set data.columns.answer" if unused else ""
             raise (UsageError if len(known) > 1 else UnknownLayout)(
                 f"{record.place}: the fields {list(names)!s:.200} fit no known layout; labelled rows need "
-                f"'question' and 'answer', and plain text 'text'; data.columns or --columns maps other names{hint}"
+                "'question' and 'answer' or 'document', and plain text 'text'; "
+                f"data.columns or --columns maps other names{hint}"
             )
         for name in unused:
-            origin.notes[f"rows whose {name!r} is not used, as the answer is in {columns['answer']!r}"] += 1
+            used = columns.get("answer") or columns["document"]
+            origin.notes[f"rows whose {name!r} is not used, as the label is in {used!r}"] += 1
         others = {name: value for name, value in record.fields.items() if name not in columns.values()}
         with origin.row():
             yield read, Record({**others, **{part: _cell(record, columns, part) for part in columns}}, record.place)
@@ -126,12 +130,14 @@ def _renamed(records: Iterable[Record], origin: Origin) -> Iterator[tuple[Read, 
 def _columns_of(record: Record, origin: Origin) -> tuple[dict[str, str], list[str]]:
     """The name of each part, and the unused columns that look like answers."""
     try:
-        columns = find_columns(record.fields, origin.columns)
+        columns = find_columns(record.fields, origin.columns, origin.by_document)
     except UsageError as error:
         raise UsageError(f"{record.place}: {error}") from error
     unused = like_answers(name for name in record.fields if name not in columns.values())
-    if unused and "question" in columns and "context" in columns and "answer" not in columns:
-        # Reading these as unanswerable would lose the labels without a word.
+    is_named = origin.by_document or "document" in origin.columns
+    is_guess = "context" in columns or ("document" in columns and not is_named)
+    if unused and "question" in columns and "answer" not in columns and is_guess:
+        # Reading these as unanswerable, or their links as the labels, would lose the answers.
         raise UsageError(f"{record.place}: found {unused[0]!r} but no 'answer'; if it is that, set data.columns.answer")
     return columns, unused if "question" in columns else []
 

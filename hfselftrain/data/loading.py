@@ -12,9 +12,10 @@ from typing import Any
 
 from datasets import Dataset
 
-from ..errors import UsageError
+from ..errors import UsageError, check_choice
 from ..options import checked
 from ..text.sentences import Span
+from .document_labels import has_document_labels, with_passages
 from .edits import is_sound
 from .folders import Selection
 from .grounding import ground
@@ -23,7 +24,7 @@ from .records import Origin, report_bad_rows
 from .schema import FEATURES, Example, answer_spans, digest, iter_rows, pair_key, to_dataset, with_answers
 from .sheets.columns import check_columns
 from .sources import Source, as_list, read_source, source_name
-from .splits import column, count_generated
+from .splits import column, count_generated, distinct_passages
 
 logger = logging.getLogger(__name__)
 
@@ -54,6 +55,7 @@ def load_examples(
     include: Sequence[str] = (),
     exclude: Sequence[str] = (),
     skip_bad_rows: bool = False,
+    label: str | None = None,
 ) -> Dataset:
     """Read labelled questions or plain text into the example format.
 
@@ -69,6 +71,7 @@ def load_examples(
         include: Patterns, as in .gitignore, for the files of a folder that are read.
         exclude: Patterns for those that are not.
         skip_bad_rows: Log and count bad rows, where they would be refused.
+        label: `document` takes a question's document as its label, also where the table has answers.
 
     Returns:
         One row for each question, or for each passage that has none.
@@ -80,12 +83,15 @@ def load_examples(
     patterns = {"include": include, "exclude": exclude}
     patterns = {key: [value] if isinstance(value, str) else value for key, value in patterns.items()}
     checked({**patterns, "columns": columns, "split": split, "skip_bad_rows": skip_bad_rows}, ARGUMENTS, "")
-    options: dict[str, Any] = {**patterns, "columns": columns, "skip_bad_rows": skip_bad_rows}
+    options: dict[str, Any] = {**patterns, "columns": columns, "skip_bad_rows": skip_bad_rows, "label": label}
+    check_choice("label", label or "answer", ("answer", "document"))
     sources = as_list(source)
     if documents is not None:
         documents = as_list(documents)
-        dataset = load_examples(sources, split, columns=columns, skip_bad_rows=skip_bad_rows)
-        grounded = ground(dataset, load_examples(documents, **options))
+        dataset = load_examples(sources, split, columns=columns, skip_bad_rows=skip_bad_rows, label=label)
+        text = load_examples(documents, **{key: value for key, value in options.items() if key != "label"})
+        is_linked = has_document_labels(dataset)
+        grounded = with_passages(dataset, distinct_passages(text)) if is_linked else ground(dataset, text)
         KNOWN[grounded] = replace(
             provenance(grounded), read_again=partial(load_examples, sources, split, documents=documents, **options)
         )
@@ -97,7 +103,8 @@ def load_examples(
             return given
     check_columns(columns or {})
     name = ", ".join(map(source_name, sources))
-    origin, selection = Origin("", columns=columns or {}, first_release=FIRST_RELEASE.get()), Selection(**patterns)
+    origin = Origin("", columns=columns or {}, by_document=label == "document", first_release=FIRST_RELEASE.get())
+    selection = Selection(**patterns)
     dataset = _merged((row for item in sources for row in read_source(item, split, origin, selection)), origin)
     for fault in origin.bad_files:
         logger.warning("Skipped a file: %s", fault)

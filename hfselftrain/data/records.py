@@ -35,6 +35,7 @@ class Origin:
     columns: Mapping[str, str] = field(default_factory=dict)  # the user's names for them
     bad_rows: list[str] = field(default_factory=list)
     bad_files: list[str] = field(default_factory=list)
+    by_document: bool = False  # a question's label is its document, whatever else its row has
     first_release: bool = False  # cut documents into passages as it did
 
     @contextmanager

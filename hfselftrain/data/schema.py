@@ -153,6 +153,8 @@ def _table(rows: Sequence[Example]) -> pyarrow.Table:
         features.update(unplaced=TEXT)
     if any(row.get("also_in") for row in rows):
         features.update(also_in=List(TEXT))
+    if any(row.get("relevant_documents") is not None for row in rows):
+        features.update(relevant_documents=List(TEXT))
     return pyarrow.Table.from_pylist(rows, features.arrow_schema.remove_metadata())
 
 

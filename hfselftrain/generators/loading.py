@@ -6,7 +6,7 @@ from typing import Any
 
 from ..errors import UsageError
 from ..options import checked_arguments
-from ..roles.loading import WRITING_HEADS, find_model
+from ..roles.loading import WRITING_HEADS, find_model, is_pretrained
 from ..tasks import SENTENCE, SPAN_TASK, find_task
 from .answer_aware import AnswerAwareGenerator
 from .base import Generator
@@ -17,6 +17,7 @@ from .decoding import DecodingGenerator
 from .prompted import PromptedGenerator
 from .seq2seq_qg import Seq2SeqQGGenerator
 
+DEFAULT_GENERATOR = "google/flan-t5-small"
 GENERATORS: dict[str, type[Generator]] = {
     "seq2seq-qg": Seq2SeqQGGenerator,
     "answer-aware-qg": AnswerAwareGenerator,
@@ -42,7 +43,7 @@ def load_generator(
     """Load a generator.
 
     Args:
-        model: A run folder, a model folder, a Hub id, or the name of a built-in model.
+        model: A run folder, a model folder, a Hub id, the name of a built-in model, or `pretrained` for the default.
         task: What its answers are. By default the task saved with the model, or else `span` if it can give spans.
             In a run it follows the reader.
         config: The model's options, as under `generator.config` in a recipe.
@@ -57,6 +58,7 @@ def load_generator(
     Example:
         >>> generator = load_generator("runs/handbook", decoding={"num_beams": 8})
     """
+    model = DEFAULT_GENERATOR if is_pretrained(model) else model
     wanted = find_task(task) if task is not None else None
     spec = find_model(model, Generator, GENERATORS, config=config, decoding=decoding, lora=lora, prompts=prompts)
     if kind := spec.own_class(Generator) or GENERATORS.get(spec.kind or ""):

@@ -33,3 +33,13 @@ def paired_interval(
         gains.append(np.mean([metric(weights @ ours) - metric(weights @ theirs) for ours, theirs in drawn]))
     low, high = np.percentile(gains, [2.5, 97.5])
     return float(low), float(high)
+
+
+def standard_errors(system: Counts, baseline: Counts) -> float:
+    """For a metric that is a mean, the paired gain in its own standard errors. 0 with one passage."""
+    if len(system) < 2:
+        return 0.0
+    ours, theirs = (np.array([side[passage] for passage in system], dtype=float) for side in (system, baseline))
+    gains, sizes = ours[:, 0] - theirs[:, 0], ours[:, 1]
+    spread = np.sqrt(((gains - gains.sum() / sizes.sum() * sizes) ** 2).sum() * len(gains) / (len(gains) - 1))
+    return round(float(gains.sum() / (spread + 1e-9)), 6)

@@ -57,6 +57,12 @@ class Reading:
     answers: list[Answer]  # best first
     candidate_scores: list[float]  # logits, comparable between passages for one question
     abstains: bool = False  # `answers` still holds the best guesses, if there are any
+    null_score: float = 0.0  # of giving no answer, where the reader has one
+
+    @property
+    def relevance(self) -> float:
+        """How well the passage answers, as a logit that is comparable between passages and between questions."""
+        return max(self.candidate_scores) - self.null_score
 
 
 @dataclass
@@ -125,9 +131,9 @@ class Reader(Role):
             >>> load_reader("word-count").answer("When does the yard open?", "Hello. The yard opens at six.")["answer"]
             'The yard opens at six.'
         """
-        _check_texts(question, [text])
+        check_texts(question, [text])
         row = make_example(text, question, candidates=TASKS[self.task].candidates(text))
-        found = _answer_row(row, self.read([row])[0])
+        found = answer_row(row, self.read([row])[0])
         return {key: found[key] for key in ("answer", "start", "end", "score")}
 
     @checked_arguments
@@ -147,7 +153,7 @@ class Reader(Role):
         """
         if isinstance(passages, str) or not isinstance(passages, Iterable):
             raise UsageError("rank takes a list of passages; for one text, use answer")
-        _check_texts(question, passages := list(passages))
+        check_texts(question, passages := list(passages))
         scores = self.passage_scores(question, passages) if passages else []
         order = sorted(range(len(passages)), key=lambda index: -scores[index])
         return [{"corpus_id": index, "score": scores[index], "text": passages[index]} for index in order]
@@ -186,18 +192,13 @@ class Reader(Role):
             >>> load_reader("word-count").search("Who left?", "docs/")[0]["document"]
             'yard.md'
         """
-        _check_texts(question, [])
+        check_texts(question, [])
         index = documents if isinstance(documents, Index) else open_index(documents, TASKS[self.task])
         places = index.words.shortlist(question, max(limit, shortlist or self._shortlist))
         passages = list(iter_rows(index.passages.select(places, keep_in_memory=True)))
         answers = list(iter_rows(self._read_all(to_dataset({**row, "question": question} for row in passages))))
-        # One softmax over every passage's candidates: alone, a one-sentence passage would always be certain.
-        scores = [answer["candidate_scores"] for answer in answers]
-        shares = np.split(softmax(np.concatenate(scores)), np.cumsum(list(map(len, scores)))[:-1])
-        for answer, share, passage in zip(answers, shares, passages, strict=True):
-            answer.update(score=float(share.max()), context=passage["context"])
-            answer.update({"also_in": passage["also_in"]} if passage.get("also_in") else {})
-        return sorted((answer for answer in answers if answer["answer"]), key=lambda answer: -answer["score"])[:limit]
+        rows = sorted(search_rows(answers, passages), key=lambda row: -row["score"])
+        return [{**row, "rank": rank} for rank, row in enumerate([row for row in rows if row["answer"]][:limit], 1)]
 
     def agrees(self, pairs: Sequence[Example], documents: Index | None = None) -> list[bool]:
         """Whether its own best answer overlaps each pair's. For `passage`, among hard negatives from `documents`."""
@@ -265,12 +266,24 @@ class Reader(Role):
 
     def _read_all(self, dataset: Dataset) -> Dataset:
         def answer_chunk(rows: list[Example]) -> list[dict[str, Any]]:
-            return list(map(_answer_row, rows, self.read(rows)))
+            return list(map(answer_row, rows, self.read(rows)))
 
         return sharded_map(dataset, answer_chunk, ANSWER_FEATURES, description="Answering")
 
 
-def _answer_row(row: Example, reading: Reading) -> dict[str, Any]:
+def search_rows(answers: Sequence[dict[str, Any]], passages: Sequence[Example]) -> list[dict[str, Any]]:
+    """One question's answer from each passage, with what a search tells of that passage."""
+    # One softmax over every passage's candidates: alone, a one-sentence passage would always be certain.
+    scores = [answer["candidate_scores"] for answer in answers]
+    shares = np.split(softmax(np.concatenate(scores)), np.cumsum(list(map(len, scores)))[:-1])
+    return [
+        {**answer, "score": float(share.max()), **{key: passage[key] for key in ("context", "title", "passage_id")}}
+        | ({"also_in": passage["also_in"]} if passage.get("also_in") else {})
+        for answer, share, passage in zip(answers, shares, passages, strict=True)
+    ]
+
+
+def answer_row(row: Example, reading: Reading) -> dict[str, Any]:
     best = Answer(0, 0, 0.0) if reading.abstains else reading.answers[0]
     return {
         **{key: row[key] for key in ("id", "document", "question")},
@@ -282,7 +295,7 @@ def _answer_row(row: Example, reading: Reading) -> dict[str, Any]:
     }
 
 
-def _check_texts(question: str, texts: Sequence[str]) -> None:
+def check_texts(question: str, texts: Sequence[str]) -> None:
     if not question.strip():
         raise UsageError("the question is empty")
     for text in texts:

@@ -15,6 +15,7 @@ from ..data.schema import Example, candidate_labels, candidate_spans, teacher_an
 from ..roles.loading import ModelSpec
 from .sentence import SentenceReader, correct_and_sampled
 
+SMALL_WIDTH = 384  # MiniLM's. Its learning rate was chosen on WikiQA's dev set, and is too high for wide models
 NO_CANDIDATE = -1e9
 FIRST_TOKEN_MODELS = ("bert", "electra", "roberta", "xlm-roberta")  # built alike, and their heads read only that token
 
@@ -38,6 +39,9 @@ class CrossEncoderReader(SentenceReader):
     def __init__(self, backend: EncoderBackend, config: CrossEncoderConfig) -> None:
         super().__init__(backend)
         self.config = config
+        self.first_release_training = self.default_training
+        if getattr(self.model.config, "hidden_size", SMALL_WIDTH + 1) <= SMALL_WIDTH:
+            self.default_training = {**self.default_training, "learning_rate": 1e-4}
         if getattr(self.model.config, "pad_token_id", None) is None:  # a decoder finds its last token by it
             self.model.config.pad_token_id = backend.pad_id
 

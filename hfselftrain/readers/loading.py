@@ -7,7 +7,7 @@ from typing import Any
 
 from ..errors import UsageError
 from ..options import checked_arguments
-from ..roles.loading import WRITING_HEADS, ModelSpec, find_model
+from ..roles.loading import WRITING_HEADS, ModelSpec, find_model, is_pretrained
 from ..tasks import SENTENCE, SPAN_TASK, find_task
 from ..tasks.base import Task
 from .attentive import AttentiveReader
@@ -45,7 +45,7 @@ def load_reader(
     """Load a reader.
 
     Args:
-        model: A run folder, a model folder, a Hub id, or the name of a built-in model.
+        model: A run folder, a model folder, a Hub id, the name of a built-in model, or `pretrained` for the default.
         task: `sentence`, `span` or `passage`. By default the one saved with the model, or else that of its head.
         config: The model's options, as under `reader.config` in a recipe.
         lora: `peft.LoraConfig` fields, to train through adapters. `{}` takes the defaults.
@@ -59,6 +59,9 @@ def load_reader(
         >>> load_reader("runs/handbook", task="passage", config={"shortlist": 50}).task
         'passage'
     """
+    if is_pretrained(model):
+        task = task or SPAN_TASK.name
+        model = find_task(task).default_reader
     spec = find_model(model, Reader, READERS, config=dict(config or {}), lora=lora, prompts=prompts)
     wanted = find_task(task or _own_task(spec))
     kind = spec.own_class(Reader) or READERS.get(spec.kind or "") or _pretrained_kind(spec, wanted)
@@ -84,6 +87,8 @@ def load_reader(
 
 def reader_task(model: str | os.PathLike[str], *, by_head: bool = True) -> str | None:
     """The task that `load_reader` would give it. Without `by_head`, None for a model that could learn another."""
+    if is_pretrained(model):
+        return SPAN_TASK.name if by_head else None
     spec = find_model(model, Reader, READERS)
     return _own_task(spec) if by_head or spec.saved or spec.kind in READERS else None
 

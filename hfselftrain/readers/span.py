@@ -87,7 +87,8 @@ class SpanReader(Reader):
                 best, total = scores.best(top_k, within[index] if within else None), self._log_total(scores).item()
                 answers = [Answer(*span, math.exp(min(0, score - total))) for span, score in best]
                 abstains = not best or (threshold is not None and scores.null.item() - best[0][1] > threshold)
-                readings.append(Reading(answers, scores.of_candidates(candidate_spans(row)), abstains))
+                by_candidate = scores.of_candidates(candidate_spans(row))
+                readings.append(Reading(answers, by_candidate, abstains, scores.null.item()))
         return readings
 
     def row_losses(self, rows: Sequence[Example]) -> Tensor:

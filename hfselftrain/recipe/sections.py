@@ -5,6 +5,7 @@ from typing import Any
 
 from ..data.config import DataConfig
 from ..data.provenance import reading_as
+from ..errors import UsageError
 from ..options import Seed
 from ..reporting.hub import HubConfig
 from ..runs.layout import Run
@@ -29,6 +30,17 @@ class GeneratorSection(ReaderSection):
 
 
 @dataclass
+class RetrieverSection:
+    model: str | list[str] | None = None
+    train: bool = False
+    config: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.train:
+            raise UsageError("retriever.train is true, but a retriever is used as it is given")
+
+
+@dataclass
 class TeacherSection:
     model: str | None = None
     config: dict[str, Any] = field(default_factory=dict)
@@ -47,6 +59,7 @@ class Recipe:
     data: DataConfig = field(default_factory=DataConfig)
     reader: ReaderSection = field(default_factory=ReaderSection)
     generator: GeneratorSection = field(default_factory=GeneratorSection)
+    retriever: RetrieverSection = field(default_factory=RetrieverSection)
     teacher: TeacherSection = field(default_factory=TeacherSection)
     oracle: OracleConfig = field(default_factory=OracleConfig)
     loop: LoopConfig = field(default_factory=LoopConfig)

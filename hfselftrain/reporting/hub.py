@@ -1,4 +1,4 @@
-"""Publishing a run on the Hub: one repository each for the reader, the generator and the synthetic pairs."""
+"""Publishing a run on the Hub: one repository for each role, the synthetic pairs and the index."""
 
 import logging
 import re
@@ -11,7 +11,7 @@ from huggingface_hub import HfApi, get_token
 
 from ..errors import UsageError
 from ..options import check_fields
-from ..runs.layout import Run, roles_of
+from ..runs.layout import Run, saved_roles
 from .cards import render_card
 
 logger = logging.getLogger(__name__)
@@ -38,28 +38,30 @@ class HubConfig:
             raise UsageError(f"pushing to '{self.name}' needs a token; run `hf auth login`, or set HF_TOKEN")
 
 
-def push_run(run: Run, hub: HubConfig) -> list[str]:
+def push_run(run: Run, hub: HubConfig, index: bool = False) -> list[str]:
     """The addresses of the repositories."""
     run.check_finished()
+    if index and not run.index.is_dir():
+        raise UsageError(f"'{run.path}' has no index to push")
     has_data = hub.data and run.synthetic.stat().st_size > 0
     if hub.data and not has_data:
         logger.warning("The run chose no generated pair, so there is no data set to push.")
     hub.check_token()
     addresses = []
-    for part in (*roles_of(run.read_metrics()), *["data"] * has_data):
+    for part in (*saved_roles(run.read_metrics()), *["data"] * has_data, *["index"] * index):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             if part == "data":
                 shutil.copy(run.synthetic, folder / "train.jsonl")
             else:
-                shutil.copytree(run.role(part), folder, dirs_exist_ok=True)
+                shutil.copytree(run.index if part == "index" else run.role(part), folder, dirs_exist_ok=True)
             (folder / "README.md").write_text(render_card(run, part, f"{hub.name}-{part}"), encoding="utf-8")
             addresses.append(push_folder(folder, hub, part))
     return addresses
 
 
 def push_folder(folder: Path, hub: HubConfig, part: str, revision: str | None = None) -> str:
-    api, name, kind = HfApi(), f"{hub.name}-{part}", "dataset" if part == "data" else "model"
+    api, name, kind = HfApi(), f"{hub.name}-{part}", "dataset" if part in ("data", "index") else "model"
     try:
         address = api.create_repo(name, repo_type=kind, private=hub.private, exist_ok=True)
         is_private = api.repo_info(name, repo_type=kind).private

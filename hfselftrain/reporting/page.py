@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ..data.schema import Example, answer_spans
 from ..generators.checks import DROP_REASONS
 from ..runs.layout import Run, read_rows, roles_of
-from .summary import caveats, format_score, verdict
+from .summary import caveats, format_score, kept_note, saved_round, verdict
 
 SAMPLES = 6
 CONTEXT_CHARACTERS = 240  # shown on each side of an answer
@@ -36,6 +36,9 @@ def render_report(run: Run) -> str:
         metrics=metrics,
         roles=roles,
         verdicts={role: verdict(metrics, role) for role in roles},
+        kept={role: kept_note(metrics, role) for role in roles},
+        saved_rounds={role: saved_round(metrics, role) for role in roles},
+        search_verdict="pipeline" in metrics and verdict(metrics, "pipeline"),
         caveats=caveats(metrics),
         curves={role: _curves(metrics, role) for role in roles if metrics["rounds"][0]["dev"][role]},
         funnels=funnels,

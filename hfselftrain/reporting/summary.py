@@ -4,9 +4,15 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..runs.layout import Run, read_rows, roles_of
+from ..runs.layout import Run, kept_arm, read_rows, roles_of
 
-FRACTIONS = ("map", "mrr", "p_at_1", "recall_at_1", "recall_at_5", "recall_at_10")  # other metrics run from 0 to 100
+FRACTIONS = ("map", "mrr", "p_at_1", "recall_at_1", "recall_at_5", "recall_at_10", "ndcg_at_10")  # others run to 100
+ARM_NAMES = {
+    "start": "the model as it was given",
+    "supervised": "the one trained on the labels",
+    "gold_only": "the control, trained on for longer with the labels alone",
+    "self_trained": "the self-trained one",
+}
 DATA_CAVEATS = {
     "synthetic_dev": "The dev scores are on synthetic questions ({}), so they say little about people's.",
     "synthetic_test": "The test scores are on synthetic questions ({}), which flatter the models that made them.",
@@ -37,6 +43,25 @@ def verdict(metrics: Mapping[str, Any], role: str) -> str | None:
     return f"{change} (95% interval {low} to {high}): for this seed, self-training {words}"
 
 
+def kept_note(metrics: Mapping[str, Any], role: str) -> str:
+    """Which arm was saved and why, and whether `self_trained` is only another arm's weights."""
+    result, kept = metrics[role], kept_arm(metrics, role)
+    note = f"The saved {role} is {ARM_NAMES[kept]}"
+    dev = {name: scores[result["metric"]] for name, scores in result.get("dev", {}).items()}
+    if dev and dev[kept] < max(dev.values()):
+        best = max(dev, key=dev.__getitem__)
+        note += f": dev is too small to tell it from {best}, and it changed less"
+    if (same := result.get("self_trained_is")) and result["test"]:
+        note += f". No generated pair changed the weights of the arm self_trained: they are those of {same}"
+    return f"{note}."
+
+
+def saved_round(metrics: Mapping[str, Any], role: str) -> int | None:
+    """None for the control, which has rounds of its own."""
+    rounds = {"start": -1, "supervised": 0, "gold_only": None}
+    return rounds.get(kept_arm(metrics, role), metrics[role]["best_round"])
+
+
 def caveats(metrics: Mapping[str, Any]) -> list[str]:
     notes = [words.format(count) for key, words in DATA_CAVEATS.items() if (count := metrics["data"].get(key))]
     if metrics["reader"].get("new_head"):
@@ -62,8 +87,8 @@ def result_table(run: Run) -> str:
     keys = {role: metrics[role]["metric"] for role in roles_of(metrics)}
     rows = [["dev", "new pairs", *(f"{role} {keys[role]}" for role in keys)]]
 
-    def cell(role: str, round: int, scores: Mapping[str, float] | None) -> str:
-        mark = "*" if metrics[role]["best_round"] == round else " "
+    def cell(role: str, round: int | None, scores: Mapping[str, float] | None) -> str:
+        mark = "*" if saved_round(metrics, role) == round else " "
         return "" if not scores else format_score(keys[role], scores[keys[role]]) + mark
 
     if any("start_dev" in metrics[role] for role in keys):
@@ -71,16 +96,25 @@ def result_table(run: Run) -> str:
     for entry in metrics["rounds"]:
         scores = (cell(role, entry["round"], entry["dev"][role]) for role in keys)
         rows.append([f"round {entry['round']}", str(entry["selected"]), *scores])
+    if any("gold_only" in metrics[role].get("dev", ()) for role in keys):
+        rows.append(
+            ["gold only", "", *(cell(role, None, metrics[role].get("dev", {}).get("gold_only")) for role in keys)]
+        )
     if "teacher" in metrics:
         score = format_score(keys["reader"], metrics["teacher"]["dev"][keys["reader"]])
         rows.append(["teacher", "", *(f"{score} " * (role == "reader") for role in keys)])
-    blocks = [f"{_align(rows)}\n* kept. The loop ended: {metrics['stop_reason']}."]
-
-    for role in keys:
-        if arms := metrics[role]["test"]:
-            names = list(arms["self_trained"])
+    notes = [f"* kept. The loop ended: {metrics['stop_reason']}.", *(kept_note(metrics, role) for role in keys)]
+    blocks = ["\n".join([_align(rows), *notes])]
+    tables = [(role, "test") for role in keys]
+    if "pipeline" in metrics:
+        tables.append(("pipeline", "test" if metrics["pipeline"]["test"] else "dev"))
+    for role, part in tables:
+        if arms := metrics[role][part]:
+            names = list([*arms.values()][-1])
             body = [[arm, *(format_score(name, scores[name]) for name in names)] for arm, scores in arms.items()]
-            blocks.append("\n".join(filter(None, [_align([[f"{role}, test", *names], *body]), verdict(metrics, role)])))
+            blocks.append(
+                "\n".join(filter(None, [_align([[f"{role}, {part}", *names], *body]), verdict(metrics, role)]))
+            )
     return "\n\n".join([*blocks, *caveats(metrics)])
 
 

@@ -1,4 +1,4 @@
-"""Documents with their BM25 index, cached on disk so that a second question starts at once."""
+"""Documents with their index, cached on disk so that a second question starts at once."""
 
 import hashlib
 import json
@@ -10,52 +10,59 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from datasets import Dataset
 from huggingface_hub import cached_assets_path
 
 from .. import __version__
 from ..data.folders import Selection
 from ..data.loading import load_examples
-from ..data.schema import digest, iter_rows
+from ..data.schema import digest
 from ..data.sources import SUFFIXES, Source, as_list, is_saved_dataset
+from ..errors import UsageError
 from ..tasks.base import Task
-from ..text.bm25 import BM25
-from .index import Index
+from .fused import FusedIndex
+from .retriever import LEXICAL, Retriever, load_retriever
 
 logger = logging.getLogger(__name__)
 
 SEAL = "digest"  # of the cached files, so that damage shows
 
 
-def open_index(source: Source, task: Task, **options: Any) -> Index:
-    """`options` are those of `load_examples`. Local files are cached, until one of them changes."""
+def open_index(source: Source, task: Task, retriever: Retriever | None = None, **options: Any) -> FusedIndex:
+    """`options` are those of `load_examples`. Local files are cached; when one changes, only new text is embedded."""
+    finder = retriever or load_retriever(LEXICAL)
 
-    def read() -> Index:
-        passages = task.passages(load_examples(sources, **options))
-        return Index.of_answers(iter_rows(passages)) if task.searches else Index.of_documents(passages)
+    def read(earlier: FusedIndex | None = None) -> FusedIndex:
+        return finder.index(load_examples(sources, **options), task=task, earlier=earlier)
+
+    def cached(folder: Path) -> FusedIndex | None:
+        with suppress(OSError, UsageError):
+            if (folder / SEAL).read_text() == _content_digest(_all_files(folder / "index")):
+                return finder.open_index(folder / "index")
+        return None
 
     sources = as_list(source)
     paths = [Path(item).expanduser().resolve() for item in sources if isinstance(item, str | Path) and item]
     if len(paths) < len(sources) or not all(path.exists() for path in paths):
         return read()
     try:
-        name = digest(json.dumps([__version__, task.searches, paths, options], default=str))
+        kind = [embedder.fingerprint for embedder in finder.embedders] or task.searches
+        name = digest(
+            json.dumps([__version__, kind, paths, {key: value for key, value in options.items() if value}], default=str)
+        )
         home = cached_assets_path("hfselftrain", "indexes", name)
         selection = Selection(options.get("include") or (), options.get("exclude") or ())
         folder = home / _content_digest(_source_files(paths, selection))
     except OSError as error:
         logger.warning("The index is not cached: %s", error)
         return read()
-    with suppress(Exception):  # it is not there yet; or it is damaged, and then the libraries raise errors of any kind
-        if (folder / SEAL).read_text() == _content_digest(_all_files(folder / "index")):
-            return Index(Dataset.load_from_disk(folder / "index/passages"), BM25.load(folder / "index/words"))
-    index = read()
+    if index := cached(folder):
+        return index
+    index = read(next(filter(None, map(cached, home.iterdir())), None) if finder.embedders else None)
     try:
         for stale in home.iterdir():
             shutil.rmtree(stale)
         partial = Path(tempfile.mkdtemp(dir=home))
-        index.passages.save_to_disk(partial / "index/passages")
-        index.words.save(partial / "index/words")
+        index.save(partial / "index")
         partial.rename(folder)
         (folder / SEAL).write_text(_content_digest(_all_files(folder / "index")))
     except OSError as error:

@@ -1,11 +1,12 @@
 """Hard negatives: the passages that a training question is set against."""
 
 import random
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from rapidfuzz import fuzz
 
-from ..data.corpus import answers_by_question, with_candidates
+from ..data.corpus import answers_by_question, documents_by_question, with_candidates
 from ..data.schema import Example, candidate_spans, normalise, text_key, with_answers
 from .index import Index
 
@@ -17,9 +18,17 @@ RANDOM_SHARE = 0.3  # of the wrong candidates
 def add_negatives(rows: Iterable[Example], index: Index, count: int, labels: Iterable[Example] = ()) -> list[Example]:
     """Each row's passage among `count` negatives: the likeliest by BM25, and some at random.
 
-    No passage that the `labels` give as an answer to the same question is one of them.
+    No passage that the `labels` give as an answer to the same question is one of them, nor one of a document
+    that answers it.
     """
-    correct = answers_by_question(labels)
+    correct = answers_by_question(labels := list(labels))
+    if documents := documents_by_question(labels):
+        keys: dict[str, set[str]] = defaultdict(set)
+        for key, names in zip(index.keys, index.documents, strict=True):
+            for name in names:
+                keys[name].add(key)
+        for question, relevant in documents.items():
+            correct[question].update(*(keys[name] for name in relevant))
     return [_with_negatives(row, index, count, correct.get(text_key(row["question"]), ())) for row in rows]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from datasets import Dataset
 
 from ..data.corpus import positive_texts, with_candidates
+from ..data.document_labels import has_document_labels
 from ..data.schema import iter_rows, to_dataset
 from ..data.splits import column
 from ..tasks.base import Task
@@ -31,4 +32,6 @@ def rerank(asked: Dataset, index: Index, shortlist: int, read: Callable[[Dataset
         best = index.passages[places[np.argmax(answer["candidate_scores"])]]
         keys = [index.keys[place] for place in places]
         answer.update(document=best["document"], start=0, end=len(best["context"]), passage_keys=keys)
+        if has_document_labels(asked):
+            answer["passage_documents"] = [index.documents[place] for place in places]
     return Dataset.from_list(answers)

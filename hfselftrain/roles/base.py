@@ -38,6 +38,7 @@ class Role(ABC):
     is_trained = True  # false while it cannot do its task yet
     trainable = True  # false to use it as it is
     default_training: Mapping[str, Any] = {}  # TrainingArguments fields for round 0
+    first_release_training: Mapping[str, Any] | None = None  # where they were others; its runs resume with them
     default_update: Mapping[str, Any] = {}  # what differs after round 0
 
     def __init__(self, backend: Backend | None = None) -> None:

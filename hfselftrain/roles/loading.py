@@ -19,6 +19,7 @@ from ..runs.layout import Run
 
 Parsed = TypeVar("Parsed", bound=Options)
 
+PRETRAINED = "pretrained"  # every role's default model, unless a folder has this name
 SETTINGS_FILE = "hfselftrain.json"
 SETTINGS_FORMAT = 1
 HUB_SECONDS = 20
@@ -68,6 +69,10 @@ def write_role_settings(folder: Path, settings: dict[str, Any]) -> None:
     (folder / SETTINGS_FILE).write_text(f"{text}\n", encoding="utf-8")
 
 
+def is_pretrained(model: Any) -> bool:
+    return model == PRETRAINED and not Path(PRETRAINED).is_dir()
+
+
 def find_model(model: str | os.PathLike[str], base: Any, built_in: Collection[str], **given: Any) -> ModelSpec:
     name, role = os.fspath(model), base.name
     if name in built_in:
@@ -104,14 +109,20 @@ def _own_classes(base: Any) -> Iterator[Any]:
         yield from _own_classes(kind)
 
 
-def check_reachable(location: str) -> None:
+def is_reachable(location: str) -> bool:
     """One quick try for a model that is not on this machine. The Hub's client would retry aloud for a minute."""
     if Path(location).is_dir() or isinstance(try_to_load_from_cache(location, "config.json"), str):
-        return
+        return True
     try:
         get_session().head(hf_hub_url(location, "config.json"), timeout=HUB_SECONDS)
-    except Exception as error:  # the client's HTTP library is not ours to name
+    except Exception:  # the client's HTTP library is not ours to name
+        return False
+    return True
+
+
+def check_reachable(location: str) -> None:
+    if not is_reachable(location):
         raise UsageError(
             f"'{location}' is not a folder and has not been downloaded, and the Hub cannot be reached; "
             "connect to the network, or give the folder of a saved model"
-        ) from error
+        )

@@ -24,4 +24,5 @@ def read_inputs(path: Path) -> dict[str, Any]:
     if inputs["format"] < 2:
         inputs["ignores_patience"] = inputs["settings"]["loop"]["keep"] == "last"
         inputs["settings"]["data"] = recorded(inputs["settings"]["data"])
+        inputs["settings"]["retriever"] = {"model": "bm25"}
     return inputs

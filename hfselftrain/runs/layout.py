@@ -9,9 +9,9 @@ import yaml
 
 from ..data.files import read_json, read_text
 from ..errors import UsageError
-from .formats import INPUTS_FORMAT, read_object
+from .formats import INPUTS_FORMAT, read_inputs, read_object
 
-ROLES = ("reader", "generator")  # those that a run may have
+ROLES = ("reader", "generator")  # those that a run trains
 
 
 class Run:
@@ -22,6 +22,7 @@ class Run:
         self.synthetic = self.path / "synthetic.jsonl"
         self.trained = self.path / "trained_sentences.json"
         self.predictions = self.path / "predictions"
+        self.index = self.path / "index"  # it holds the user's text
         self.report = self.path / "report.html"  # written last, so it marks a finished run
         self.rounds = self.path / "rounds"  # the working files
         self.inputs = self.rounds / "inputs.json"  # it marks a folder as a run
@@ -50,7 +51,7 @@ class Run:
     def results(self) -> list[Path]:
         """All that a run writes beside its working files."""
         files = [self.recipe, self.metrics, self.synthetic, self.trained, self.predictions, self.report]
-        return [*files, *map(self.role, ROLES)]
+        return [*files, self.index, *map(self.role, (*ROLES, "retriever"))]
 
     @property
     def is_finished(self) -> bool:
@@ -59,6 +60,10 @@ class Run:
     def is_of_first_release(self) -> bool:
         """Whether there are stages to resume from, and that release made them."""
         return any(self.stages.glob("*.json")) and read_object(self.inputs, INPUTS_FORMAT)["format"] < 2
+
+    def recorded_model(self, role: str) -> Any:
+        """The one that a run which can be resumed began with, or else None."""
+        return read_inputs(self.inputs)["settings"][role].get("model") if any(self.stages.glob("*.json")) else None
 
     def check_finished(self) -> None:
         if not self.is_finished:
@@ -88,6 +93,15 @@ class Run:
 
 def roles_of(metrics: Mapping[str, Any]) -> list[str]:
     return list(metrics["rounds"][0]["dev"])
+
+
+def saved_roles(metrics: Mapping[str, Any]) -> list[str]:
+    return [*roles_of(metrics), *["retriever"] * ("retriever" in metrics)]
+
+
+def kept_arm(metrics: Mapping[str, Any], role: str) -> str:
+    """The arm that was saved. The first release saved the best round, and did not name it."""
+    return metrics[role].get("kept") or {-1: "start", 0: "supervised"}.get(metrics[role]["best_round"], "self_trained")
 
 
 def read_rows(path: Path) -> Iterator[dict[str, Any]]:

@@ -12,7 +12,7 @@ from .span import SpanTask
 CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 SENTENCE = SentenceTask("sentence", "map", CROSS_ENCODER)
-SPAN_TASK = SpanTask("span", "f1", "distilbert/distilbert-base-cased-distilled-squad", extracts=True)
+SPAN_TASK = SpanTask("span", "f1", "deepset/tinyroberta-squad2", extracts=True, reader_weight=0.05)
 PASSAGE = PassageTask("passage", "mrr", CROSS_ENCODER, searches=True, shortlist=20, initial_size=150)
 TASKS: dict[str, Task] = {task.name: task for task in (SENTENCE, SPAN_TASK, PASSAGE)}
 

@@ -25,6 +25,7 @@ class Task(ABC):
     extracts: bool = False  # an answer is any phrase, or none; otherwise it is a whole candidate
     searches: bool = False  # the candidates come from an index of the whole corpus
     shortlist: int = 10  # how many of BM25's first passages a search reads
+    reader_weight: float = 0.4  # of a reader's logit, beside a retriever's standardised score
     initial_size: int = 700  # of round 1; lower where a row holds several passages
 
     @abstractmethod
@@ -41,6 +42,10 @@ class Task(ABC):
     def baselines(self, rows: Sequence[Example]) -> dict[str, Evaluation]:
         """Arms that need no model, and that a run has to beat."""
         return {}
+
+    def matched(self, examples: Dataset, documents: Dataset | None) -> Dataset:
+        """With the labels that name documents matched to those, if the task takes such labels."""
+        return examples
 
     def labelled(self, examples: Dataset, documents: Dataset | None = None) -> Dataset:
         """Labelled rows as models learn from them."""

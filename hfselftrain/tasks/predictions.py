@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ..data.document_labels import with_passages
 from ..data.files import read_json
 from ..data.loading import load_labels
 from ..data.records import Record
@@ -49,6 +50,7 @@ def evaluate_predictions(
         ['count', 'map', 'mrr', 'p_at_1']
     """
     dataset, records = load_labels(examples), _read(predictions)
+    dataset = with_passages(dataset, None)  # refuses labels that were not matched to their documents
     given = find_task(task) if task else PASSAGE if records[0].has("passage_keys") else None
     role = role or ("generator" if records[0].has("source", "passage_id") else "reader")
     check_choice("role", role, ("reader", "generator"))

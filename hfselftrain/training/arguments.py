@@ -42,7 +42,7 @@ class LoopConfig:
     start_share: Share = 0.0
     unanswerable: Share | Literal["auto"] = 0.0
     restart: bool = False
-    keep: Literal["best", "last"] = "best"
+    keep: Literal["winner", "best", "last"] = "winner"
     gold_only: bool = True
 
     def __post_init__(self) -> None:

@@ -30,6 +30,7 @@ class RunContext:
     negatives: int  # how many of its passages a training question is set against
     folder: RunWriter
     step_callbacks: Sequence[TrainerCallback] = ()
+    is_first_release: bool = False  # it began under that release, and keeps its defaults
 
     def __post_init__(self) -> None:
         self.tracker = Tracker(str(self.folder.path))

@@ -14,6 +14,7 @@ from ..data.schema import iter_rows
 from ..distributed import processes, supports_bf16
 from ..errors import UsageError
 from ..reporting.cards import hub_id
+from ..retrieval.retriever import LEXICAL
 from ..roles.base import Role
 from .arguments import DATA_KEYS, SelfTrainingArguments
 from .learner import Learner
@@ -26,6 +27,7 @@ class RunInputs:
     args: SelfTrainingArguments
     learners: Sequence[Learner]
     teacher: Role | None
+    retriever: Role | None
     data_sources: Mapping[str, Any]
     data_digests: Mapping[str, Mapping[str, str]]
     weights_digests: Mapping[str, str | None]
@@ -44,6 +46,7 @@ class RunInputs:
             "seed": args.seed,
             "data": recorded({**self.data_sources, **{key: getattr(args, key) for key in DATA_KEYS}}),
             **roles,
+            "retriever": {"model": LEXICAL} if self.retriever is None else self.retriever.settings(),
             "teacher": {key: value for key, value in teacher.items() if key in ("model", "config", "prompts")},
             "oracle": args.oracle.settings(),
             "loop": dataclasses.asdict(args.loop),

@@ -14,6 +14,8 @@ from ..backends.batching import Feature
 from ..data.schema import Example, iter_rows
 from ..distributed import supports_bf16
 from ..errors import UsageError
+from ..metrics.base import Evaluation, mean_of_counts
+from ..metrics.gain import Counts
 from ..roles.base import Role
 from ..seeds import derive_seed
 from .cache import Entry
@@ -35,7 +37,8 @@ class Learner:
         self.bf16 = supports_bf16()
         check_training_fields(training, f"{role.name}.training.")
         check_training_fields(update, f"{role.name}.update.")
-        self.training = {**self._own(role.default_training), **training}
+        defaults = (run.is_first_release and role.first_release_training) or role.default_training
+        self.training = {**self._own(defaults), **training}
         # The role's own update settings fill in only what the user left open. They are not for fresh weights.
         own_update = {} if self.restarts else self._own(role.default_update)
         left_open = {key: value for key, value in own_update.items() if key not in training}
@@ -45,6 +48,8 @@ class Learner:
         self.steps: dict[int, list[int]] = {}  # per round, of each stage
         self.weights: dict[int, Weights] = {}  # of the start, round 0 and the kept round
         self.scores: dict[int, dict[str, float]] = {}  # on dev, by round
+        self.counts: dict[int, Counts] = {}  # likewise, for each dev passage; empty unless the metric is a mean
+        self.latest_counts: Counts = {}
         self.files: dict[int, str | None] = {}  # where each round's weights are; None for the start's
         self.best_round = 0  # on dev
         self.kept_round = 0  # the one that is saved: the best, or the last
@@ -71,14 +76,19 @@ class Learner:
             seconds, began = {"fit": seconds_since(began)}, time.monotonic()
             if self.checked is None:
                 self.role.calibrate(self.run.splits.dev)
-                is_scored, dev = self.run.can_score(self.role, "dev"), self.run.splits.dev
-                self.checked = (
-                    self.run.evaluation(self.role, dev, quick=True).metrics if is_scored else {},
-                    self._snapshot(),
-                )
+                is_scored = self.run.can_score(self.role, "dev")
+                dev = self.run.evaluation(self.role, self.run.splits.dev, quick=True) if is_scored else Evaluation({})
+                is_mean = dev.metric_of_counts is mean_of_counts
+                self.latest_counts = {key: row.tolist() for key, row in dev.passage_counts.items() if is_mean}
+                self.checked = dev.metrics, self._snapshot()
             seconds["evaluate"] = seconds_since(began)
             self.keep(round, *self.checked)
-            done = {"steps": self.steps[round], "dev": self.checked[0], "seconds": seconds}
+            done = {
+                "steps": self.steps[round],
+                "dev": self.checked[0],
+                "counts": self.latest_counts,
+                "seconds": seconds,
+            }
             return done, self.checked[1] if any(done["steps"]) else {}
 
         def inputs() -> Iterable[Any]:
@@ -101,6 +111,7 @@ class Learner:
 
         was_finished = name in self.folder.finished
         done = self.folder.stage(name, work)
+        self.counts[round] = done.get("counts", {})
         self.files[round] = name if any(done["steps"]) else previous
         if was_finished:
             self._take_up(round, done, self.folder.read_weights(name) or {})
@@ -141,11 +152,15 @@ class Learner:
         control.curve = f"{self.curve}_gold_only"
         control.tracker.steps[control.curve] = sum(self.steps[0])
         control.steps, control.files = {0: self.steps[0]}, {0: self.files[0]}
-        control.weights, control.scores = {}, {}
+        control.weights, control.scores, control.counts = {}, {}, dict(self.counts)
         for round in sorted(self.weights.keys() & {START, 0}):
             control.keep(round, self.scores[round], self.weights[round])
         control.restore(self.weights[0])
         return control
+
+    def is_changed_in(self, first: int, last: int) -> bool:
+        """Whether any of those rounds took a step."""
+        return any(any(steps) for round, steps in self.steps.items() if first <= round <= last)
 
     def restore(self, weights: Weights, calibrate: bool = True) -> None:
         self.checked = None
@@ -173,7 +188,7 @@ class Learner:
         else:
             weights = self._snapshot() if self.checked is None else self.checked[1]
             self.role.calibrate(self.run.splits.dev)
-        self.checked = done["dev"], weights
+        self.checked, self.latest_counts = (done["dev"], weights), done.get("counts", {})
         self.keep(round, *self.checked)
 
     def _snapshot(self) -> Weights:

@@ -26,6 +26,7 @@ from ..generators.base import Generator
 from ..readers.base import Reader
 from ..reporting.summary import DATA_CAVEATS
 from ..retrieval.index import Index
+from ..retrieval.retriever import Retriever
 from ..seeds import derive_seed
 from ..selection.scores import check_sides
 from ..tasks import TASKS
@@ -42,15 +43,19 @@ def prepare_splits(
     unlabeled: Dataset | None,
     task: Task,
     args: SelfTrainingArguments,
-) -> tuple[Splits, Index | None, dict[str, int]]:
-    """The splits, the corpus of a task that searches, and counts of sizes and of all that was left out.
+) -> tuple[Splits, Index | None, dict[str, int], list[Dataset]]:
+    """The splits, the corpus of a task that searches, counts of sizes and of what was left out, and all labelled rows.
 
     With no labels at all, dev is empty.
     """
     counts: dict[str, int] = {}
-    index, given = None, (train, dev, test)
+    index = None
+    given: tuple[Dataset | None, ...] = (train, dev, test)
     counts |= {f"synthetic_{name}": count_generated(part) for name, part in (("dev", dev), ("test", test)) if part}
+    if task.searches:
+        given = tuple(None if part is None else task.matched(part, unlabeled) for part in given)
     train, dev, test = (None if part is None else task.labelled(part, unlabeled) for part in given)
+    whole = [part for part in (train, dev, test) if part is not None]
     read = [
         provenance(part) for part in (*(given if task.searches else (train, dev, test)), unlabeled) if part is not None
     ]
@@ -108,7 +113,14 @@ def prepare_splits(
 
     sizes = {"train": len(train), "dev": len(dev), "test": 0 if test is None else len(test), "unlabeled": len(pool)}
     logger.info("Questions: %(train)d train, %(dev)d dev, %(test)d test. Unlabeled passages: %(unlabeled)d.", sizes)
-    return Splits(train, dev, test, pool, labelled), index, {**sizes, **counts}
+    return Splits(train, dev, test, pool, labelled), index, {**sizes, **counts}, whole
+
+
+def check_types(**given: object) -> None:
+    kinds = {"reader": Reader, "generator": Generator, "args": SelfTrainingArguments}
+    for name, kind in (kinds | {"teacher": Reader, "retriever": Retriever}).items():
+        if not isinstance(given[name], kind) and (name in kinds or given[name] is not None):
+            raise UsageError(f"{name} is {given[name]!r:.80}; it must be a {kind.__name__}")
 
 
 def check_roles(

@@ -5,6 +5,7 @@ import math
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -29,20 +30,23 @@ from ..reporting.cards import render_card
 from ..reporting.hub import HubConfig, push_folder, push_run
 from ..reporting.page import render_report
 from ..reporting.summary import zero_scores
+from ..retrieval.retriever import Retriever
 from ..roles.base import Role
+from ..runs.layout import saved_roles
 from ..runs.writer import RunWriter
 from ..seeds import derive_seed
 from ..selection.labels import score_teacher
 from ..tasks import find_task
 from .arguments import SelfTrainingArguments
-from .arms import Update, compare_arms
+from .arms import Arms, Update
 from .cache import weights_digest
 from .callbacks import LoopState, SelfTrainerCallback
 from .context import RunContext
 from .inputs import RunInputs, dataset_digests
 from .isolation import restoring_process_state
 from .learner import START, Learner
-from .preparation import check_roles, prepare_splits
+from .preparation import check_roles, check_types, prepare_splits
+from .search import Search, SearchData
 from .synthesis import Synthesizer
 
 logger = logging.getLogger(__name__)
@@ -60,6 +64,7 @@ class SelfTrainer:
         eval_dataset: The dev questions, which choose the round. By default they are split off the training ones.
         test_dataset: Questions that are scored once, at the end, beside the controls.
         teacher: A stronger reader that labels the generated questions.
+        retriever: With one, the run carries an index of its text, and `load_pipeline` searches it.
         callbacks: `SelfTrainerCallback`s, and `transformers.TrainerCallback`s for the gradient steps.
         data_sources: Recorded under `data` in the run's recipe.yaml.
 
@@ -81,38 +86,46 @@ class SelfTrainer:
         test_dataset: Source | None = None,
         *,
         teacher: Reader | None = None,
+        retriever: Retriever | None = None,
         callbacks: Sequence[SelfTrainerCallback | TrainerCallback] = (),
         data_sources: Mapping[str, Any] | None = None,
     ) -> None:
-        for name, given, kind in (
-            ("reader", reader, Reader),
-            ("generator", generator, Generator),
-            ("args", args, SelfTrainingArguments),
-            ("teacher", teacher or reader, Reader),
-        ):
-            if not isinstance(given, kind):
-                raise UsageError(f"{name} is {given!r:.80}; it must be a {kind.__name__}")
-        task = find_task(reader.task)
+        check_types(reader=reader, generator=generator, args=args, teacher=teacher, retriever=retriever)
+        task, self.folder = find_task(reader.task), RunWriter(args.output_dir, args.overwrite)
+        is_first_release = not args.overwrite and self.folder.on_disk(self.folder.is_of_first_release)
+        if is_first_release and args.loop.keep == "winner":
+            args = replace(args, loop=replace(args.loop, keep="best"))
         args = args.resolved(task, has_teacher=teacher is not None)
         self.reader, self.generator, self.teacher, self.args = reader, generator, teacher, args
         self.roles: list[Role] = [reader, generator]
         self.data_sources = dict(data_sources or {})
         self.callbacks = [callback for callback in callbacks if isinstance(callback, SelfTrainerCallback)]
         on_main(args.hub.check_token)
-        self.folder = RunWriter(args.output_dir, args.overwrite)
         check_roles(reader, generator, teacher, args, has_labels=train_dataset is not None)
         generator.follow(task)
         if teacher is not None:
             teacher.ignore_own_abstention()
 
         sources = {"train": train_dataset, "dev": eval_dataset, "test": test_dataset, "unlabeled": unlabeled_dataset}
-        with reading_as(not args.overwrite and self.folder.on_disk(self.folder.is_of_first_release)):
+        with reading_as(is_first_release):
             parts = {name: None if at is None else load_examples(at, HUB_SPLITS[name]) for name, at in sources.items()}
         self.data_digests = {name: dataset_digests(part) for name, part in parts.items()}
-        self.splits, index, self.data_counts = prepare_splits(**parts, task=task, args=args)
+        self.splits, index, self.data_counts, labelled = prepare_splits(**parts, task=task, args=args)
         of_steps = [callback for callback in callbacks if not isinstance(callback, SelfTrainerCallback)]
         self.run = RunContext(
-            args, task, self.splits, self.data_counts, index, reader.reranking.negatives, self.folder, of_steps
+            args,
+            task,
+            self.splits,
+            self.data_counts,
+            index,
+            reader.reranking.negatives,
+            self.folder,
+            of_steps,
+            is_first_release,
+        )
+        self.retriever = retriever
+        self.search = (
+            None if retriever is None else Search(retriever, reader, SearchData.of(parts, labelled, task), self.run)
         )
         self.learners = [Learner(role, self.run) for role in self.roles]
         self.synthesizer = Synthesizer(reader, generator, teacher, self.run)
@@ -152,13 +165,14 @@ class SelfTrainer:
             return self._finish()
 
     @checked_arguments
-    def push_to_hub(self, name: str, *, private: bool = True, data: bool = False) -> list[str]:
-        """Publish the finished run as NAME-reader and NAME-generator.
+    def push_to_hub(self, name: str, *, private: bool = True, data: bool = False, index: bool = False) -> list[str]:
+        """Publish the finished run as NAME-reader, NAME-generator and, if it has one, NAME-retriever.
 
         Args:
             name: NAMESPACE/NAME.
             private: Whether new repositories are private.
             data: Publish the generated pairs too, as NAME-data.
+            index: Publish its index too, which holds all its text, as NAME-index.
 
         Returns:
             The addresses of the repositories.
@@ -166,7 +180,7 @@ class SelfTrainer:
         Example:
             >>> trainer.push_to_hub("me/handbook", data=True)  # doctest: +SKIP
         """
-        return on_main(lambda: push_run(self.folder, HubConfig(name, private, data)))
+        return on_main(lambda: push_run(self.folder, HubConfig(name, private, data), index))
 
     @contextmanager
     def _running(self) -> Iterator[None]:
@@ -178,7 +192,9 @@ class SelfTrainer:
         for role in self.roles:
             set_seed(derive_seed(self.args.seed, "prepare", role.name))
             role.prepare(Corpus(self.splits.train, self.splits.unlabeled, vectors, self.run.task.name))
-        inputs = RunInputs(self.args, self.learners, self.teacher, self.data_sources, self.data_digests, weights)
+        inputs = RunInputs(
+            self.args, self.learners, self.teacher, self.retriever, self.data_sources, self.data_digests, weights
+        )
         with self.folder.claimed() as earlier:
             record = inputs.settle(earlier)
             self.patience = None if (earlier or {}).get("ignores_patience") else self.args.loop.patience
@@ -296,10 +312,8 @@ class SelfTrainer:
         logger.info("The loop ended: %s.", self.state.stop_reason)
         self.metrics["stop_reason"] = self.state.stop_reason
         for learner in self.learners:
-            self._test(learner)
-            learner.restore(learner.weights[learner.kept_round])
-            if self.is_resumed:  # the saved model may have been lost or damaged since
-                self.folder.write(self.folder.role(learner.role.name), learner.role.save_pretrained)
+            gold = self.gold if self.args.loop.gold_only else []
+            self._conclude(Arms(learner, self.updates, gold))
         for note in zero_scores(self.metrics):
             logger.warning(note)
         self.metrics["reader"]["abstains"] = self.reader.can_abstain
@@ -307,8 +321,8 @@ class SelfTrainer:
         metrics = folder.write_metrics(self.metrics)
         folder.write_rows(folder.synthetic, self.synthetic)
         folder.write_trained(self.gold + self.synthetic)
-        for role in self.roles:
-            folder.write_text(folder.card(role.name), partial(render_card, folder, role.name))
+        for name in saved_roles(metrics):
+            folder.write_text(folder.card(name), partial(render_card, folder, name))
         folder.write_text(folder.report, partial(render_report, folder))
         if hub.name is not None:
             with _warning_only(f"The run is whole; try `hfselftrain push {folder.path} {hub.name}`."):
@@ -317,14 +331,20 @@ class SelfTrainer:
             callback.on_train_end(self.state, metrics)
         return metrics
 
-    def _test(self, learner: Learner) -> None:
-        name, test, gold = learner.role.name, self.splits.test, self.gold if self.args.loop.gold_only else []
-        if test is not None and (self.run.can_score(learner.role, "test") or f"test-{name}" in self.folder.finished):
-            test = first_passages(test, self.args.max_generator_test) if learner.role is self.generator else test
-            self.folder.redo_if_changed(f"test-{name}", f"{name}_gold_only-")
-            done = self.folder.stage(f"test-{name}", lambda: compare_arms(learner, self.updates, gold, test))
-            self.metrics[name] |= {key: value for key, value in done.items() if key != "files"}
-            self.folder.remove(self.folder.weights(f"{name}_gold_only-*"))
+    def _conclude(self, arms: Arms) -> None:
+        """Choose what to save, test every arm, and leave the model with the kept weights."""
+        role, folder, test = arms.role, self.folder, self.splits.test
+        folder.redo_if_changed(f"test-{role.name}", f"{role.name}_gold_only-")
+        result = arms.choose()
+        if test is not None and (self.run.can_score(role, "test") or f"test-{role.name}" in folder.finished):
+            test = first_passages(test, self.args.max_generator_test) if role is self.generator else test
+            result |= folder.stage(f"test-{role.name}", partial(arms.test, test))
+        if self.search is not None and role is self.reader:
+            self.metrics |= self.search.finish(arms, result)
+        if arms.restore(result) or self.is_resumed:  # the saved model may have been lost or damaged since
+            folder.write(folder.role(role.name), role.save_pretrained)
+        folder.remove(folder.weights(f"{role.name}_gold_only-*"), but=[result.get("weights")])
+        self.metrics[role.name] |= {key: value for key, value in result.items() if key not in ("files", "weights")}
 
 
 @contextmanager

@@ -18,6 +18,7 @@ generator:
   training: {num_train_epochs: 8, per_device_train_batch_size: 64, warmup_steps: 0.02}
 oracle: {side: qa+qg, heuristics: [ecio], order: easy-first, keep_top: null}
 loop:
+  keep: best
   initial_size: 500
   growth: 2
   gold_size: 10000

@@ -15,4 +15,4 @@ generator:
   model: seq2seq-qg
   config: {copy: true, hidden_size: 256, output_vocab_size: 3000, dropout: 0.25}
   training: {num_train_epochs: 4, per_device_train_batch_size: 64, learning_rate: 2.0e-3, warmup_steps: 0.02}
-loop: {max_rounds: 0}
+loop: {max_rounds: 0, keep: best}

@@ -19,6 +19,7 @@ generator:
   config: {freeze_embeddings: true}
 oracle: {side: qa+qg, heuristics: [ecio], order: easy-first, keep_top: null}
 loop:
+  keep: best
   initial_size: 50
   growth: 2
   max_rounds: 4

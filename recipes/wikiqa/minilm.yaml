@@ -5,5 +5,8 @@ data:
   train: microsoft/wiki_qa:train
   dev: microsoft/wiki_qa:validation
   test: microsoft/wiki_qa:test
+reader:
+  training: {learning_rate: 3.0e-5}
+retriever: {model: bm25}
 generator: {train: false}
-loop: {max_rounds: 0}
+loop: {max_rounds: 0, keep: best}

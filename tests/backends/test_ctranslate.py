@@ -9,8 +9,8 @@ from hfselftrain import UsageError, load_examples, load_generator
 from hfselftrain.backends import ctranslate
 from hfselftrain.backends.prompts import ANSWER_PROMPT, fill
 from hfselftrain.backends.writers import TransformersWriter
+from hfselftrain.generators.loading import DEFAULT_GENERATOR
 from hfselftrain.metrics.spans import word_f1
-from hfselftrain.recipe.running import DEFAULT_GENERATOR
 from tests.support import FP32, ROOT, downloaded, facts, fit, prepared, rows_of
 
 TEXT = " ".join(facts(3, seed=5, labelled=False)["context"])

@@ -4,7 +4,7 @@ import pytest
 
 from hfselftrain import load_generator, load_reader
 from hfselftrain.data.schema import make_example, to_dataset
-from hfselftrain.recipe.running import DEFAULT_GENERATOR
+from hfselftrain.generators.loading import DEFAULT_GENERATOR
 from hfselftrain.tasks import TASKS
 from tests.support import NAMES, THINGS, downloaded
 

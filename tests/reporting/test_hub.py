@@ -14,29 +14,33 @@ from tests.stand_in_hub import stand_in_hub
 from tests.support import ROOT, read_lines, run_python, tiny_trainer
 
 PUSH = """
-import contextlib, io, json, sys
+import contextlib, io, json, sys, hfselftrain
 from hfselftrain.cli import main
 from tests.support import facts, tiny_trainer, write_lines
-run, folder, said = *sys.argv[1:], {}
+run, folder, embedder, said = *sys.argv[1:], {}
 for key, arguments in {"first": ["me/book", "--data"], "open": ["me/open", "--public"], "again": ["me/open"]}.items():
     with contextlib.redirect_stdout(io.StringIO()) as output, contextlib.redirect_stderr(io.StringIO()) as errors:
         said[key] = [main(["push", run, *arguments]), output.getvalue().split(), errors.getvalue()]
 for name in ("me", "refused"):
     hub = {"name": f"{name}/rounds", "every_round": True}
     tiny_trainer(f"{folder}/{name}", loop={"max_rounds": 1}, hub=hub).train()
+retriever = hfselftrain.load_retriever(embedder)
+tiny_trainer(f"{folder}/search", loop={"max_rounds": 0}, retriever=retriever).train()
+with contextlib.redirect_stdout(io.StringIO()):
+    main(["push", f"{folder}/search", "me/bare"]), main(["push", f"{folder}/search", "me/whole", "--index"])
 print(json.dumps(said))
 """
 
 
 @pytest.fixture(scope="module")
-def hub(run, tmp_path_factory):
+def hub(run, tiny, tmp_path_factory):
     with stand_in_hub() as server:
         server.folder = tmp_path_factory.mktemp("hub")
         environment = {key: value for key, value in os.environ.items() if not key.startswith("HF_")}
         environment |= {"HF_ENDPOINT": server.url, "HF_TOKEN": "stand-in", "HF_HOME": str(server.folder / "home")}
         environment |= {"HF_HUB_DISABLE_XET": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "HF_UPDATE_DOWNLOAD_COUNTS": "0"}
         server.python = lambda code, *arguments: run_python(code, *arguments, env=environment, cwd=ROOT)
-        server.said = json.loads(server.python(PUSH, run, server.folder))
+        server.said = json.loads(server.python(PUSH, run, server.folder, tiny["encoder"]))
         yield server
 
 
@@ -98,3 +102,12 @@ def test_only_hub_ids_reach_a_card(monkeypatch):
     monkeypatch.chdir(ROOT)
     sources = ["google/flan-t5-small", "rajpurkar/squad:train", "recipes/sample", "gone/labels.csv", "/a/b", None]
     assert list(map(hub_id, sources)) == ["google/flan-t5-small", "rajpurkar/squad", None, None, None, None]
+
+
+def test_the_retriever_is_pushed_and_the_index_only_when_that_is_asked_for(hub, tiny):
+    assert "me/bare-index" not in hub.repositories and "vectors-0.npy" in main_files(hub, "me/whole-index")
+    files = main_files(hub, "me/bare-retriever")
+    assert {"modules.json", "README.md"} <= files.keys()
+    assert not any(tiny["encoder"].encode() in content for content in files.values())
+    code = "import hfselftrain; print(hfselftrain.load_retriever('me/bare-retriever').names)"
+    assert hub.python(code).strip() == "['encoder']"

@@ -45,6 +45,7 @@ def faq_run(tiny, tmp_path_factory):
         "data": {**data, "unlabeled": str(folder / "docs.txt")},
         "reader": {"model": tiny["cross-encoder"], "config": {**FP32, "shortlist": 6, "negatives": 3}},
         "generator": {"model": tiny["seq2seq"], "training": {"max_steps": 60, "learning_rate": 1e-2}},
+        "retriever": {"model": tiny["encoder"]},
         "generator.decoding.max_new_tokens": 8,
         "oracle": {"heuristics": ["ecio", "cio"], "side": "qa+qg", "keep_top": None, "probe_size": 2},
         "loop": {"initial_size": 4, "max_rounds": 1},
@@ -64,8 +65,10 @@ def test_an_faq_sheet_trains_a_reranker_over_the_whole_corpus(faq_run):
 def test_the_commands_give_the_runs_own_scores(faq_run, capsys):
     folder, metrics = faq_run
     documents = [f"--documents={folder / name}" for name in ("docs.txt", "train.csv")]
-    assert main(["evaluate", str(folder / "test.csv"), f"--model={folder / 'run'}", *documents]) == 0
-    assert json.loads(capsys.readouterr().out) == metrics["reader"]["test"]["self_trained"]
+    assert main(["evaluate", str(folder / "test.csv"), f"--model={folder / 'run'}", *documents, "--role=reader"]) == 0
+    assert json.loads(capsys.readouterr().out) == metrics["reader"]["test"][metrics["reader"]["kept"]]
+    assert main(["evaluate", str(folder / "test.csv"), f"--model={folder / 'run'}"]) == 0
+    assert json.loads(capsys.readouterr().out) == pytest.approx(metrics["pipeline"]["test"][metrics["reader"]["kept"]])
     scored = evaluate_predictions(folder / "test.csv", folder / "run/predictions/reader-start.jsonl")
     assert scored == metrics["reader"]["test"]["start"]
 

@@ -6,7 +6,8 @@ import pytest
 import yaml
 
 from hfselftrain import SelfTrainer, SelfTrainingArguments, load_generator, load_reader, train_recipe
-from hfselftrain.recipe.running import DEFAULT_GENERATOR, DEFAULT_TEACHER
+from hfselftrain.generators.loading import DEFAULT_GENERATOR
+from hfselftrain.recipe.running import DEFAULT_TEACHER
 from hfselftrain.tasks import TASKS
 from tests.support import downloaded, facts, read_lines, rows_of, write_lines
 

@@ -31,7 +31,7 @@ LINK_TARGET = re.compile(r"(?<=\]\()[^()\n]{0,500}\{\{[^()\n]{0,500}(?=\))")
 SITE_VARIABLE = re.compile(r"\{\{-? *(site|page)\.([\w.]+)[^{}]*\}\}")  # "{{ name }}" may be what a page is about
 EMPHASIS = re.compile(r"(?<![\w=])==(?=\w)([^=\n]+)==|(?<![\w+])\+\+(\w+(?:\+\w+)*)\+\+")
 # Bold with spaces inside its stars, as converters write it. CommonMark leaves such stars as text.
-LOOSE_BOLD = re.compile(r"^([ \t]*)\*\* +([^*\n]{1,500}?) *\*\*(?!\w)", re.MULTILINE)
+LOOSE_BOLD = re.compile(r"^([ \t]*(?:[-*+] +|\d+\. +)?)\*\* +([^*\n]{1,500}?) *\*\*(?!\w)", re.MULTILINE)
 EMPTY_ANCHOR = re.compile(r'<a (?:name|id)="[^"\n]*"></a>')
 
 

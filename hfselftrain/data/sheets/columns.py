@@ -17,6 +17,8 @@ USUAL_NAMES = {
     "title": ("title",),
     "document": ("document",),
 }
+# These name a document only where that is the label: beside an answer, `page` or `url` may mean anything.
+DOCUMENT_NAMES = ("url", "link", "article", "page", "file", "path")
 LIKE_ANSWER = re.compile(
     r"answer|response|reply|replies|reference|ground_truth|completion|solution|^(gold|target|output|expected)"
 )
@@ -26,7 +28,7 @@ def check_columns(columns: Mapping[str, str]) -> None:
     check_keys(columns, USUAL_NAMES, "data.columns.")
 
 
-def find_columns(names: Collection[str], given: Mapping[str, str]) -> dict[str, str]:
+def find_columns(names: Collection[str], given: Mapping[str, str], by_document: bool = False) -> dict[str, str]:
     """For each part of a row, the name that holds it. A `given` name counts where the row has it."""
     found = {part: name for part, wanted in given.items() for name in names if _plain(name) == _plain(wanted)}
     free = [name for name in names if name not in found.values()]
@@ -43,7 +45,20 @@ def find_columns(names: Collection[str], given: Mapping[str, str]) -> dict[str, 
         found = {part: name for part, name in found.items() if part != "label" and _plain(name) != "reference"}
     if "question" in found and "context" not in found and "text" in found:
         found["context"] = found.pop("text")
+    if "question" in found and (by_document or not {"answer", "context"} & found.keys()):
+        links = [name for name in free if _plain(name).removesuffix("s") in DOCUMENT_NAMES]
+        if "document" not in found and links[1:]:
+            raise UsageError(f"both {links[0]!r} and {links[1]!r} could be the document; set data.columns.document")
+        if document := found.get("document") or next(iter(links), None):
+            return {part: found[part] for part in ("question", "id") if part in found} | {"document": document}
+        if by_document:
+            raise UsageError("data.label is document, but no column names one; set data.columns.document")
     return found
+
+
+def question_column(names: Collection[str], given: Mapping[str, str]) -> str | None:
+    wanted = [_plain(given["question"])] if "question" in given else USUAL_NAMES["question"]
+    return next((name for one in wanted for name in names if _plain(name) in (one, f"{one}s")), None)
 
 
 def _plain(name: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 from ...text.offsets import locate
 from ...text.sentences import Span
 from ..edits import follow_edit
+from ..files import without_secrets
 from ..limits import MAX_CONTEXT_CHARACTERS, MAX_QUESTION_CHARACTERS
 from ..records import Origin, Record
 from ..schema import SYNTHETIC_COLUMNS, TEACHER_ANSWERS, Example, join_candidates, make_example
@@ -17,6 +18,20 @@ def read(records: Iterable[Record], origin: Origin) -> Iterator[Example]:
     for record in records:
         with origin.row():
             yield _example(record, origin)
+
+
+def read_document_labels(records: Iterable[Record], origin: Origin) -> Iterator[Example]:
+    """The labels stand in for the context until they are matched to the documents."""
+    for record in records:
+        with origin.row():
+            cell = unpacked(record.fields["document"])
+            given = cell if isinstance(cell, list) else record.name("document").split("|")
+            labels = [without_secrets(str(label).strip()) for label in given if str(label).strip()]
+            origin.notes["questions with no document, read as having no answer"] += not labels
+            context = " | ".join(labels) or "(no document)"
+            names: dict[str, Any] = {"id": record.name("id"), "document": origin.name}
+            row = make_example(context, question_of(record), **names, candidates=[Span(0, len(context))])
+            yield {**row, "unplaced": record.place, "relevant_documents": labels}
 
 
 def _example(record: Record, origin: Origin) -> Example:
@@ -49,6 +64,8 @@ def _example(record: Record, origin: Origin) -> Example:
     if fields.get("teacher_answers") is not None:
         soft = [(*_span(item, context), item.get("probability", float)) for item in record.children("teacher_answers")]
         row["teacher_answers"] = {key: [item[at] for item in soft] for at, key in enumerate(TEACHER_ANSWERS)}
+    if isinstance(relevant := unpacked(fields.get("relevant_documents")), list):
+        row["relevant_documents"] = list(map(str, relevant))
     return row | ({"unplaced": record.name("unplaced")} if record.name("unplaced") else {})
 
 

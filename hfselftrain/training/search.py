@@ -2,18 +2,13 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 from datasets import Dataset
 
-from ..data.corpus import faq_questions, passage_key
-from ..data.document_labels import has_document_labels
-from ..data.provenance import derived
-from ..data.schema import Example, iter_rows, text_key, to_dataset
-from ..data.splits import column, count_generated, distinct_passages, subsample, without_held_out
+from ..data.schema import Example, iter_rows, text_key
+from ..data.splits import count_generated, subsample
 from ..metrics.base import Evaluation
 from ..pipeline.confidence import Calibrator
 from ..pipeline.search import Pipeline
@@ -24,54 +19,15 @@ from ..retrieval.fusion import Fusion
 from ..retrieval.retriever import LEXICAL, Retriever, hub_name
 from ..retrieval.scoring import evaluate_fusions, in_passages
 from ..seeds import derive_seed
-from ..tasks.base import Task
 from .arms import Arms, measure_gain
 from .context import RunContext
+from .search_data import SearchData
 
 logger = logging.getLogger(__name__)
 
 MOST_TUNING_QUESTIONS = 2000  # no reader reads for these
 MOST_READ_QUESTIONS = 200  # of dev, and of the test questions that are asked again with their document hidden
 MOST_WITHIN_TEXT = 60  # where the reader's own task is not the search, which then reads ten passages in place of one
-
-
-@dataclass
-class SearchData:
-    """What a run's search needs of the data as it was given."""
-
-    documents: Dataset  # all text, and the FAQ rows whose questions may be indexed
-    test_questions: list[str]
-    unanswered: dict[str, list[Example]]  # of `dev` and `test`: questions that no document answers
-
-    @classmethod
-    def of(cls, parts: Mapping[str, Dataset | None], labelled: Sequence[Dataset], task: Task) -> "SearchData":
-        """`parts` are the data sets as they were read, and `labelled` the questions as the task learns from them."""
-        given = {name: part for name, part in parts.items() if part is not None}
-        text = given.pop("unlabeled", None)
-        own = distinct_passages(to_dataset(row for part in labelled for row in iter_rows(part)))
-        if (
-            text is not None and len(own) and not task.searches
-        ):  # the documents may be cut otherwise than their labelled copy
-            own = without_held_out(own, [text])
-        sheets = [part for name, part in given.items() if task.searches and name != "test"]
-        faqs = (row for part in sheets for row in iter_rows(part) if faq_questions([row]))
-        # As an FAQ's rows, labelled answers stay whole, where a long passage is cut.
-        answers = ({**row, "unplaced": "labels"} for row in iter_rows(own) if task.searches)
-        rows = chain(
-            () if text is None else iter_rows(text), faqs, map(_as_answer, answers) if task.searches else iter_rows(own)
-        )
-        unanswered: dict[str, list[Example]] = {"dev": [], "test": []}
-        for name, part in given.items():
-            found = (
-                [row for row in iter_rows(part) if row["relevant_documents"] == []] if has_document_labels(part) else []
-            )
-            unanswered["test" if name == "test" else "dev"] += found
-        documents = derived(to_dataset(rows), own)  # so that it is not checked again, as a user's would be
-        return cls(documents, column(given["test"], "question") if "test" in given else [], unanswered)
-
-
-def _as_answer(row: Example) -> Example:
-    return {**row, "answers": {"text": [row["context"]], "answer_start": [0]}}
 
 
 class Search:
@@ -103,7 +59,7 @@ class Search:
         return self.retriever.index(self.data.documents, task=self.run.task, held_out=self.data.test_questions)
 
     def _reopened(self) -> FusedIndex:
-        is_here = Path(self.folder.index).is_dir()  # not on another machine of the launch
+        is_here = self.folder.index.is_dir()  # not on another machine of the launch
         return self.retriever.open_index(self.folder.index) if is_here else self._index()
 
     def _measure(self, index: FusedIndex, arms: Arms, reader_result: Mapping[str, Any]) -> dict[str, Any]:
@@ -111,9 +67,8 @@ class Search:
         # Generated questions share their passage's words, and would choose BM25.
         is_labelled = not count_generated(splits.dev) and not self.run.counts.get("synthetic_dev")
         fusion = default = index.fusion
-        tuning = (
-            self._rows(index, [splits.train, splits.dev], MOST_TUNING_QUESTIONS) if is_labelled and config.tune else []
-        )
+        tunes = is_labelled and config.tune
+        tuning = self._rows(index, [splits.train, splits.dev], MOST_TUNING_QUESTIONS) if tunes else []
         if tuning:  # the retriever did not train on the training questions, so they count too
             fusion = choose_fusion(index, tuning, keep_bm25=config.bm25_weight is not None)
         arms.restore(reader_result)
@@ -192,12 +147,7 @@ class Search:
         rows = [row for part in parts for row in iter_rows(part) if row["answers"]["text"]]
         drawn = set(self._drawn(list(dict.fromkeys(text_key(row["question"]) for row in rows)), most))
         rows = [row for row in rows if text_key(row["question"]) in drawn]
-        known = set(index.keys)
-        return (
-            [row for row in rows if passage_key(row["context"]) in known]
-            if self.run.task.searches
-            else in_passages(rows, index)
-        )
+        return rows if self.run.task.searches else in_passages(rows, index)
 
     def _drawn(self, items: Sequence[Any], most: int | None) -> list[Any]:
         return subsample(items, most, derive_seed(self.run.args.seed, "search"))

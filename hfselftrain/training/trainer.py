@@ -18,7 +18,7 @@ from ..data.loading import load_examples
 from ..data.provenance import reading_as
 from ..data.schema import Example, iter_rows
 from ..data.sources import Source
-from ..data.splits import Corpus, first_passages, subsample
+from ..data.splits import Corpus, subsample
 from ..data.vectors import load_word_vectors
 from ..distributed import on_main
 from ..errors import UsageError
@@ -41,12 +41,14 @@ from .arguments import SelfTrainingArguments
 from .arms import Arms, Update
 from .cache import weights_digest
 from .callbacks import LoopState, SelfTrainerCallback
+from .conclusion import conclude
 from .context import RunContext
 from .inputs import RunInputs, dataset_digests
 from .isolation import restoring_process_state
 from .learner import START, Learner
 from .preparation import check_roles, check_types, prepare_splits
-from .search import Search, SearchData
+from .search import Search
+from .search_data import SearchData
 from .synthesis import Synthesizer
 
 logger = logging.getLogger(__name__)
@@ -312,8 +314,8 @@ class SelfTrainer:
         logger.info("The loop ended: %s.", self.state.stop_reason)
         self.metrics["stop_reason"] = self.state.stop_reason
         for learner in self.learners:
-            gold = self.gold if self.args.loop.gold_only else []
-            self._conclude(Arms(learner, self.updates, gold))
+            arms = Arms(learner, self.updates, self.gold if self.args.loop.gold_only else [])
+            conclude(arms, self.search if learner.role is self.reader else None, self.metrics, self.is_resumed)
         for note in zero_scores(self.metrics):
             logger.warning(note)
         self.metrics["reader"]["abstains"] = self.reader.can_abstain
@@ -330,21 +332,6 @@ class SelfTrainer:
         for callback in self.callbacks:
             callback.on_train_end(self.state, metrics)
         return metrics
-
-    def _conclude(self, arms: Arms) -> None:
-        """Choose what to save, test every arm, and leave the model with the kept weights."""
-        role, folder, test = arms.role, self.folder, self.splits.test
-        folder.redo_if_changed(f"test-{role.name}", f"{role.name}_gold_only-")
-        result = arms.choose()
-        if test is not None and (self.run.can_score(role, "test") or f"test-{role.name}" in folder.finished):
-            test = first_passages(test, self.args.max_generator_test) if role is self.generator else test
-            result |= folder.stage(f"test-{role.name}", partial(arms.test, test))
-        if self.search is not None and role is self.reader:
-            self.metrics |= self.search.finish(arms, result)
-        if arms.restore(result) or self.is_resumed:  # the saved model may have been lost or damaged since
-            folder.write(folder.role(role.name), role.save_pretrained)
-        folder.remove(folder.weights(f"{role.name}_gold_only-*"), but=[result.get("weights")])
-        self.metrics[role.name] |= {key: value for key, value in result.items() if key not in ("files", "weights")}
 
 
 @contextmanager

@@ -144,7 +144,7 @@ def run_python(code, *arguments, **options):
 def outcome(run):
     """What a run made, without its times."""
     metrics = json.loads((run / "metrics.json").read_text(encoding="utf-8"))
-    for entry in (*metrics["rounds"], metrics["reader"], metrics["generator"]):
+    for entry in (*metrics["rounds"], metrics.get("empty_round", {}), metrics["reader"], metrics["generator"]):
         entry.pop("seconds" if "round" in entry else "test_seconds", None)
     files = [run / "synthetic.jsonl", *run.glob("predictions/*"), *run.glob("reader/*"), *run.glob("generator/*")]
     return metrics, {str(path.relative_to(run)): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}

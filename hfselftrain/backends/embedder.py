@@ -1,6 +1,7 @@
 """A sentence-transformers model, with its own prompts and pooling."""
 
 import logging
+import random
 import re
 import time
 import zlib
@@ -34,8 +35,6 @@ TEXTS_AT_ONCE = 4096
 class Embedder(Backend):
     def __init__(self, location: str, name: str, precision: str = "auto") -> None:
         """`name` is the model that it started as."""
-        from sentence_transformers import SentenceTransformer  # slow to import
-
         self.source = name
         self.precision = ("bf16" if supports_bf16() else "fp32") if precision == "auto" else precision
         self.batch_tokens = 4 * Backend.batch_tokens if has_accelerator() else CPU_BATCH_TOKENS
@@ -43,7 +42,9 @@ class Embedder(Backend):
         options = {"dtype": torch.float32, "use_safetensors": True} | {
             "attn_implementation": "eager" if is_plain else None
         }
-        with loading(location), quietly():
+        with loading(location), quietly(), _keeping_random_state():
+            from sentence_transformers import SentenceTransformer  # slow to import
+
             self.model = SentenceTransformer(location, device=str(processes().device), model_kwargs=options)
         for pattern, prompts in UNSAVED_PROMPTS.items():
             if re.search(pattern, name.lower()) and not any(self.model.prompts.values()):
@@ -107,6 +108,16 @@ class Embedder(Backend):
     def _lengths(self, texts: Sequence[str]) -> list[int]:
         encoded = self.model.tokenizer(list(texts), truncation=True, max_length=self.model.max_seq_length)
         return list(map(len, encoded["input_ids"]))
+
+
+@contextmanager
+def _keeping_random_state() -> Iterator[None]:
+    """Loading draws from the host program's generator."""
+    state = random.getstate()
+    try:
+        yield
+    finally:
+        random.setstate(state)
 
 
 def _unit(vectors: torch.Tensor) -> np.ndarray:

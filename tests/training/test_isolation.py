@@ -2,7 +2,7 @@ from tests.support import ROOT, run_python
 
 HOST = """
 import csv, gc, logging, os, random, signal, sys, warnings
-import accelerate, datasets, evaluate, numpy, peft, torch, transformers
+import accelerate, datasets, evaluate, numpy, peft, sklearn, torch, transformers
 from transformers import Trainer
 
 def settings():

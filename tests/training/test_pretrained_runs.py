@@ -120,7 +120,7 @@ def test_a_recipe_with_lora_runs_and_its_record_runs_again(tiny, tmp_path, reade
     metrics = train_recipe(None, {**settings, "output_dir": tmp_path / "run"})
     assert (metrics["task"], metrics["rounds"][1]["selected"] > 0) == ("span", True)
     assert ("start" in metrics["reader"]["test"]) == (reader == "qa")
-    assert load_reader(tmp_path / "run").evaluate(data["test"]) == metrics["reader"]["test"]["self_trained"]
+    assert load_reader(tmp_path / "run").evaluate(data["test"]) == metrics["reader"]["test"][metrics["reader"]["kept"]]
     again = train_recipe(tmp_path / "run/recipe.yaml", {"output_dir": tmp_path / "again"})
     assert again["reader"] | {"test_seconds": 0} == metrics["reader"] | {"test_seconds": 0}
 

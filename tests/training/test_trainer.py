@@ -110,7 +110,9 @@ def test_the_oracle_picks_the_easiest_or_the_hardest(tmp_path, order, sign):
 def test_the_loop_stops_when_dev_stops_rising(tmp_path, loop, last_round):
     reader = with_dev_scores(tiny_reader(), [1, 2, 3, 3, 2, 1])
     generator = with_dev_scores(tiny_generator(), [1, 2, 1, 1, 1, 1])
-    metrics = tiny_trainer(tmp_path, reader, generator, loop={"growth": 1, "max_rounds": 5, **loop}).train()
+    metrics = tiny_trainer(
+        tmp_path, reader, generator, loop={"growth": 1, "max_rounds": 5, "keep": "best", **loop}
+    ).train()
     assert metrics["rounds"][-1]["round"] == last_round
     assert (metrics["reader"]["best_round"], metrics["generator"]["best_round"]) == (2, 1)
 
@@ -127,7 +129,7 @@ def test_each_role_keeps_its_own_best_round(tmp_path):
             for name, role in roles.items():
                 weights[name].append({key: value.clone() for key, value in role.model.state_dict().items()})
 
-    tiny_trainer(tmp_path, **roles, callbacks=[Snapshots()]).train()
+    tiny_trainer(tmp_path, **roles, callbacks=[Snapshots()], loop={"keep": "best"}).train()
     for name, best in (("reader", 1), ("generator", 0)):
         for kept in (load_file(tmp_path / name / "model.safetensors"), roles[name].model.state_dict()):
             same = [all(kept[key].equal(value) for key, value in state.items()) for state in weights[name]]
@@ -191,7 +193,7 @@ def test_callbacks_of_both_kinds(tmp_path):
         def on_train_begin(self, *args, **kwargs):
             events.append("fit")
 
-    tiny_trainer(tmp_path, callbacks=[Rounds(), Steps()]).train()
+    tiny_trainer(tmp_path, callbacks=[Rounds(), Steps()], loop={"gold_only": False}).train()
     assert events == ["round 0", "fit", "fit", "round 1", "picked 4", "fit", "fit", "a callback asked for it"]
 
 

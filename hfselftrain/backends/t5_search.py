@@ -1,5 +1,9 @@
 """T5's decoding loop. It writes what `generate()` does, but a prompt's beams share its keys and values, and
-finished prompts leave the batch."""
+finished prompts leave the batch.
+
+It is kept because it is at least 1.3 times as fast as `generate()` at its best batch size: 1.5 with four beams and 1.3
+sampling, by `benchmarks/speed.py loop`. Below that, it is not worth its code.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager

@@ -28,7 +28,7 @@ SEAL = "digest"  # of the cached files, so that damage shows
 
 
 def open_index(source: Source, task: Task, retriever: Retriever | None = None, **options: Any) -> FusedIndex:
-    """`options` are those of `load_examples`. Local files are cached; when one changes, only new text is embedded."""
+    """`options` are those of `load_examples`. Local files are cached; when either changes, only new text is embedded."""
     finder = retriever or load_retriever(LEXICAL)
 
     def read(earlier: FusedIndex | None = None) -> FusedIndex:
@@ -46,12 +46,11 @@ def open_index(source: Source, task: Task, retriever: Retriever | None = None, *
         return read()
     try:
         kind = [embedder.fingerprint for embedder in finder.embedders] or task.searches
-        name = digest(
-            json.dumps([__version__, kind, paths, {key: value for key, value in options.items() if value}], default=str)
-        )
+        name = digest(json.dumps([__version__, kind, paths], default=str))
+        given = json.dumps({key: value for key, value in options.items() if value}, default=str)
         home = cached_assets_path("hfselftrain", "indexes", name)
         selection = Selection(options.get("include") or (), options.get("exclude") or ())
-        folder = home / _content_digest(_source_files(paths, selection))
+        folder = home / digest(given, _content_digest(_source_files(paths, selection)))
     except OSError as error:
         logger.warning("The index is not cached: %s", error)
         return read()

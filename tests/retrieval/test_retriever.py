@@ -61,7 +61,8 @@ def test_only_changed_text_is_embedded_again(tmp_path, tiny, monkeypatch):
     for name, text in (("a", "Ada built the boat."), ("b", "Bruno sold the drum."), ("a", "Cleo found the kite.")):
         (tmp_path / f"{name}.txt").write_text(text)
         open_index(tmp_path, PASSAGE, retriever)
-    index = open_index(tmp_path, PASSAGE, retriever)
+    open_index(tmp_path, PASSAGE, retriever, columns={"question": "Frage"})
+    index = open_index(tmp_path, PASSAGE, retriever, columns={"question": "Frage"})
     assert embedded == ["Ada built the boat.", "Bruno sold the drum.", "Cleo found the kite."]
     assert isinstance(index.vectors[0], np.memmap)
     assert np.allclose(index.vectors[0], embed(retriever.embedders[0], index.texts), atol=1e-5)

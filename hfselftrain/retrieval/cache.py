@@ -28,7 +28,7 @@ SEAL = "digest"  # of the cached files, so that damage shows
 
 
 def open_index(source: Source, task: Task, retriever: Retriever | None = None, **options: Any) -> FusedIndex:
-    """`options` are those of `load_examples`. Local files are cached; when either changes, only new text is embedded."""
+    """`options` are those of `load_examples`. Local files are cached; after a change, only new text is embedded."""
     finder = retriever or load_retriever(LEXICAL)
 
     def read(earlier: FusedIndex | None = None) -> FusedIndex:

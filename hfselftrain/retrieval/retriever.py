@@ -98,11 +98,9 @@ class Retriever(Role):
         documents = load_examples(passages)
         if not self.embedders:
             return FusedIndex.for_task(documents, task)
-        hidden = set(map(text_key, held_out))
-        questions = [
-            pair for pair in faq_questions(iter_rows(documents)) if pair[0] and text_key(pair[0]) not in hidden
-        ]
-        answers = {key for _, key in faq_questions(iter_rows(documents))}
+        hidden, pairs = set(map(text_key, held_out)), faq_questions(iter_rows(documents))
+        questions = [(question, key) for question, key in pairs if question and text_key(question) not in hidden]
+        answers = {key for _, key in pairs}
         rows = (  # an FAQ's answer gets its sentences, so that one index serves every task
             make_example(row["context"], **names_of(row)) if answers and passage_key(row["context"]) in answers else row
             for row in iter_rows(PASSAGE.passages(documents))
